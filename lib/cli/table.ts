@@ -1,0 +1,27 @@
+import { isatty } from 'node:tty';
+import stringWidth from 'string-width';
+import { printable } from '../common/text.ts';
+import { print } from './output.ts';
+
+const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+export type Colour = keyof typeof COLOURS;
+export type Cell = string | { text: string; colour: Colour };
+
+/** Makes text printable, and colours it when stdout is a terminal that wants colour. */
+export function paint(cell: Cell): string {
+  if (typeof cell === 'string') return printable(cell);
+  const wanted = isatty(1) && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  return wanted && cell.text ? `\x1b[${COLOURS[cell.colour]}m${printable(cell.text)}\x1b[0m` : printable(cell.text);
+}
+
+/** Prints columns left-aligned and two spaces apart. An empty `header` prints none. */
+export function printTable(header: readonly string[], rows: readonly (readonly Cell[])[]): void {
+  const titles = header.map((text): Cell => ({ text, colour: 'bold' }));
+  const lines = (titles.length > 0 ? [titles, ...rows] : rows).map((row) => row.map(paint));
+  const widths: number[] = [];
+  for (const line of lines) {
+    for (const [column, text] of line.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(text));
+  }
+  const pad = (text: string, column: number) => text + ' '.repeat((widths[column] ?? 0) - stringWidth(text));
+  for (const line of lines) print(line.map(pad).join('  ').trimEnd());
+}

@@ -1,0 +1,9 @@
+/** Variables as a process has them. */
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Variables that are all set. */
+export type Variables = Readonly<Record<string, string>>;
+
+export function variablesOf(env: Environment): Variables {
+  return Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined));
+}

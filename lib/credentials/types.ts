@@ -1,0 +1,21 @@
+export interface CredentialPolicy {
+  enabled: boolean;
+  knownKeys: readonly string[];
+  /** Agent id, or a glob of ids, to the keys granted. */
+  agents: ReadonlyMap<string, readonly string[]>;
+  roles: ReadonlyMap<string, readonly string[]>;
+  /** Patterns for the caller's ordinary variables that reach the child besides the base list. */
+  passthrough: readonly string[];
+}
+
+/** Whom the credential policy is asked about. */
+export interface AgentIdentity {
+  agentId: string;
+  role?: string;
+}
+
+/** The rule that covers an agent, such as `roles.backend`, and what it grants. */
+export type CredentialRule = { name: string; keys: readonly string[] };
+
+/** What became of one variable. It has the name only, so it may be shown and stored. */
+export type VariableVerdict = { name: string; kept: boolean; reason: string };

@@ -1,0 +1,79 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Environment } from '../common/environment.ts';
+import { UsageError } from '../common/errors.ts';
+import { findLinkedWorktree } from '../system/git-worktree.ts';
+import { xdgDirectory } from '../system/home.ts';
+
+/** Where one project's files are. Finding this parses none of them. */
+export interface Location {
+  root: string;
+  /** Names the project among those of one user: part of its name, and a hash of its root. */
+  key: string;
+  /** The operator's private directory for this project. */
+  stateDir: string;
+  /** `.sdd`: the decision records and the audit chain. */
+  recordsDir: string;
+  settingsPath: string;
+  /** The settings were asked for by name, so they must exist. */
+  settingsNamed: boolean;
+  /** `BERNSTEIN_CREDENTIAL_POLICY_PATH`. */
+  credentialPolicyPath: string | undefined;
+  auditKeyPath: string;
+  /** The environment of whoever runs the supervisor: opt-outs and secret sources are read from it. */
+  env: Environment;
+}
+
+export interface LocateOptions {
+  cwd: string;
+  env: Environment;
+  workdir?: string;
+  config?: string;
+}
+
+export function locate({ cwd, env, workdir, config }: LocateOptions): Location {
+  const { root, marked } = workdir === undefined ? findRoot(cwd) : { root: namedRoot(cwd, workdir), marked: true };
+  const key = `${basename(root).replace(/\W/g, '_').slice(0, 20)}-${fnv1a64(root)}`;
+  const stateHome = join(xdgDirectory(env, 'XDG_STATE_HOME'), 'bernstein');
+  const stateDir = join(stateHome, 'supervisor', key);
+  const named = (path: string | undefined) => (path ? resolve(cwd, path) : undefined);
+  const settingsPath = named(config ?? env.BERNSTEIN_SUPERVISOR_CONFIG);
+  return {
+    root,
+    key,
+    stateDir,
+    recordsDir: join(marked ? root : stateDir, '.sdd'),
+    settingsPath: settingsPath ?? join(xdgDirectory(env, 'XDG_CONFIG_HOME'), 'bernstein', 'supervisor.yaml'),
+    settingsNamed: settingsPath !== undefined,
+    credentialPolicyPath: named(env.BERNSTEIN_CREDENTIAL_POLICY_PATH),
+    auditKeyPath: named(env.BERNSTEIN_AUDIT_KEY_PATH) ?? join(stateHome, 'audit.key'),
+    env,
+  };
+}
+
+function namedRoot(cwd: string, workdir: string): string {
+  const path = resolve(cwd, workdir);
+  if (existsSync(path) && statSync(path).isDirectory()) return realpathSync.native(path);
+  throw new UsageError(`--workdir \`${workdir}\` is not a directory`);
+}
+
+/** A linked worktree is judged by the main worktree's policy, which the agent working in it does not edit. */
+function findRoot(cwd: string): { root: string; marked: boolean } {
+  const here = realpathSync.native(cwd);
+  const linked = findLinkedWorktree(here);
+  const start = linked?.mainRoot === undefined ? here : join(linked.mainRoot, relative(linked.root, here));
+  const root = nearestWith(start, ['bernstein.yaml']) ?? nearestWith(start, ['.bernstein', '.git']);
+  return { root: root ?? here, marked: root !== undefined };
+}
+
+function nearestWith(directory: string, marks: readonly string[]): string | undefined {
+  if (marks.some((mark) => existsSync(join(directory, mark)))) return directory;
+  return directory === dirname(directory) ? undefined : nearestWith(dirname(directory), marks);
+}
+
+/** Not SHA-256, because loading `node:crypto` would add a tenth to every launch through a running supervisor. */
+function fnv1a64(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16).padStart(16, '0');
+}

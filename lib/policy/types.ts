@@ -1,0 +1,108 @@
+import type { AclLayer } from '../acl/types.ts';
+import type { ExecutorChoice } from '../adapters/types.ts';
+import type { AdmissionGates, AdmissionPolicy } from '../admission/types.ts';
+import type { ErrorReport, PolicyError } from '../common/errors.ts';
+import type { Notice } from '../common/notice.ts';
+import type { CredentialPolicy } from '../credentials/types.ts';
+import type { KubernetesSettings, ProjectSandbox, SandboxSettings } from '../sandbox/types.ts';
+import type { SecretSource } from '../secrets/types.ts';
+
+/** The operator's settings, with every default filled in and every path absolute. */
+export interface Settings {
+  /** The project's name, in place of its root's base name. */
+  project?: string;
+  /** This supervisor's id, in place of the host name. */
+  machine?: string;
+  requireServer: boolean;
+  credentialScoping: boolean;
+  broker: boolean;
+  onPolicyChange: 'keep' | 'stop';
+  /** A PostgreSQL URL. It may hold a password, so it is never shown. */
+  store?: string;
+  socket?: string;
+  socketGroup?: string;
+  /** The network listener. `url` is how other machines reach it, and `ca` what they need to trust it. */
+  listen?: { host: string; port: number; url?: string; tls?: { cert: string; key: string; ca?: string } };
+  limits: {
+    agents?: number;
+    perRole: ReadonlyMap<string, number>;
+    /** Levels of sub-agents. */
+    depth: number;
+    /** Live sub-agents of one agent. */
+    fanOut: number;
+    /** API requests of one lease. */
+    requestsPerSecond: number;
+    /** The size at which a detached agent's log is rotated. */
+    logBytes: number;
+  };
+  /** From TERM to KILL. */
+  stopGraceMs: number;
+  /** How long a lease that is kept by heartbeats outlives the last one. */
+  leaseTtlMs: number;
+  /** How long finished sessions are kept. */
+  retentionMs: number;
+  secrets: ReadonlyMap<string, SecretSource>;
+  upstreams: { anthropic?: string; openai?: string; gemini?: string };
+  sandbox: SandboxSettings;
+  kubernetes?: KubernetesSettings;
+  admission?: AdmissionPolicy;
+  acl?: AclLayer;
+}
+
+/** The executors that `bernstein.yaml` selects. */
+export interface ExecutorSelection {
+  /** The top-level `cli` and `model`. */
+  defaults: ExecutorChoice;
+  /** `role_model_policy`, with endpoint names resolved. */
+  roles: ReadonlyMap<string, ExecutorChoice>;
+  sandbox?: ProjectSandbox;
+}
+
+export interface ResolvedCredentialPolicy {
+  policy: CredentialPolicy;
+  /** The file that won. */
+  source: string | null;
+  tried: readonly string[];
+  /** Why scoping is off, in words for a person; absent when it is on. */
+  offBecause?: string;
+  /** The INFO and WARN lines of the resolution. */
+  notices: readonly Notice[];
+}
+
+export type PolicySource = { kind: 'project' | 'credentials' | 'acl' | 'settings'; path: string; sha256: string };
+
+/** What judges the requests of agents that are already running. */
+export interface AccessPolicy {
+  /** The project's name. */
+  project: string;
+  settings: Settings;
+  /** The bundled, the operator's and the project's. It is the same array for as long as they are unchanged. */
+  acl: readonly AclLayer[];
+  /** Set when `acl.yaml` is broken and no good version has been seen, so that its denies are unknown. */
+  aclError?: PolicyError;
+}
+
+/** Every policy file at one moment. One of these, whole, judges a spawn. */
+export interface Policy extends AccessPolicy {
+  /** Identifies the content of all sources together. */
+  hash: string;
+  sources: readonly PolicySource[];
+  admission: AdmissionGates;
+  executors: ExecutorSelection;
+  credentials: ResolvedCredentialPolicy;
+}
+
+/** A change of the files under a supervisor that has already read them once. */
+export type Reload =
+  | { outcome: 'loaded'; policy: Policy; previousHash: string | null; removedGates: readonly string[] }
+  | { outcome: 'broken'; error: PolicyError };
+
+export type PolicyStatus = {
+  /** Of the last good policy. */
+  hash: string | null;
+  sources: readonly PolicySource[];
+  /** Why spawns are being refused. */
+  error: ErrorReport | null;
+  reloads: number;
+  failed_reloads: number;
+};

@@ -1,0 +1,55 @@
+// The supervisor's own helpers start here. Agents never do: they start in runner/start-agent.ts.
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { execa } from 'execa';
+import type { Environment } from '../common/environment.ts';
+
+export interface HelperOptions {
+  /** The helper's whole environment. */
+  env: Environment;
+  timeoutMs: number;
+  input?: string;
+  cwd?: string;
+}
+
+export interface HelperResult {
+  stdout: string;
+  stderr: string;
+  /** How it failed, such as `exited with code 1`. It quotes neither arguments nor output, which may be secret. */
+  failure?: string;
+}
+
+const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+
+/** Runs a helper to its end, with no shell. */
+export async function runHelper(argv: readonly string[], options: HelperOptions): Promise<HelperResult> {
+  const [program = '', ...args] = argv;
+  const result = await execa(program, args, {
+    env: options.env,
+    extendEnv: false,
+    cwd: options.cwd,
+    input: options.input ?? '',
+    timeout: options.timeoutMs,
+    killSignal: 'SIGKILL',
+    maxBuffer: MAX_OUTPUT_BYTES,
+    stripFinalNewline: false,
+    cleanup: false,
+    reject: false,
+  });
+  const output = { stdout: result.stdout ?? '', stderr: result.stderr ?? '' };
+  if (!result.failed) return output;
+  if (result.timedOut) return { ...output, failure: `did not finish within ${options.timeoutMs} ms` };
+  if (result.isMaxBuffer) return { ...output, failure: `printed more than ${MAX_OUTPUT_BYTES} bytes` };
+  if (result.signal) return { ...output, failure: `was killed by ${result.signal}` };
+  if (result.exitCode === undefined) return { ...output, failure: `could not be started (${result.code})` };
+  return { ...output, failure: `exited with code ${result.exitCode}` };
+}
+
+/** Starts a helper in a session of its own, to outlive this process. */
+export function startHelper(argv: readonly string[], env: Environment, stdio: StdioOptions): ChildProcess {
+  const [program = '', ...args] = argv;
+  const child = spawn(program, args, { env, stdio, cwd: '/', detached: true });
+  child.unref();
+  return child;
+}
+
+export type { ChildProcess };

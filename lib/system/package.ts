@@ -1,0 +1,11 @@
+import { fileURLToPath } from 'node:url';
+
+/** A file shipped with this package. The sources and the bundles both lie two folders deep. */
+export function packagePath(path: string): string {
+  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+/** This very program. Without the `--`, Node would take options such as `--env-file` from among our arguments. */
+export function ownCommand(...args: string[]): [string, ...string[]] {
+  return [process.execPath, '--', packagePath('bin/bernstein-supervisor.js'), ...args];
+}
