@@ -1,0 +1,28 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Location } from '../policy/location.ts';
+import { homeDirectory, xdgDirectory } from '../system/home.ts';
+
+export const FORMATS = ['systemd-user', 'systemd-system', 'launchd'] as const;
+export type Format = (typeof FORMATS)[number];
+
+/** The unit or plist that is installed for this project. Every embedded command asks first, so it stays a few stats. */
+export function installedService(location: Location): string | undefined {
+  return FORMATS.map((format) => servicePath(location, format)).find((path) => existsSync(path));
+}
+
+export function serviceName({ key }: Location): string {
+  return `bernstein-supervisor-${key}`;
+}
+
+export function servicePath(location: Location, format: Format): string {
+  const name = serviceName(location);
+  switch (format) {
+    case 'systemd-user':
+      return join(xdgDirectory(location.env, 'XDG_CONFIG_HOME'), 'systemd/user', `${name}.service`);
+    case 'systemd-system':
+      return join('/etc/systemd/system', `${name}.service`);
+    case 'launchd':
+      return join(homeDirectory(location.env), 'Library/LaunchAgents', `${name}.plist`);
+  }
+}
