@@ -4,7 +4,7 @@ import { libc } from './libc.ts';
 // Node's `dgram` has no Unix sockets.
 const socket = libc<[domain: number, type: number, protocol: number]>('int socket(int, int, int)');
 const sendto = libc<[fd: number, data: Buffer, length: number, flags: number, address: Buffer, addressLength: number]>(
-  'ssize_t sendto(int, const void *, size_t, int, const void *, unsigned int)',
+  'long sendto(int, const void *, size_t, int, const void *, unsigned int)',
 );
 const close = libc<[fd: number]>('int close(int)');
 
