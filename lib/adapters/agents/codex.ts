@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import type { Observed } from '../../admission/types.ts';
+import { UsageError } from '../../common/errors.ts';
+import { lastValue, splitAssignment } from '../flags.ts';
+import { PROVIDER_KEYS } from '../providers.ts';
+import type { Adapter, Flag } from '../types.ts';
+
+export const codex: Adapter = {
+  id: 'codex',
+  programs: ['codex'],
+  package: '@openai/codex',
+  usualKeys: PROVIDER_KEYS.openai,
+  syntax: { valued: ['-m', '--model', '-c', '--config', '-a', '-C', '-i', '-o', '-p', '-s'] },
+  model: {
+    read: (flags) => lastValue(flags, ['-m', '--model']) ?? configured(flags, 'model'),
+    write: (model) => [`--model=${model}`],
+  },
+  endpoint: {
+    read: (flags) =>
+      flags.some(({ name }) => name === '--oss')
+        ? { value: '', source: "the command's --oss" }
+        : configured(flags, endpointKey(flags)),
+    write: (url, flags) => configure({ [endpointKey(flags)]: url }),
+  },
+  settings: ['CODEX_HOME'],
+  configPaths: (home, env) => [env.CODEX_HOME || join(home, '.codex')],
+};
+
+function endpointKey(flags: readonly Flag[]): string {
+  const provider = configured(flags, 'model_provider')?.value ?? 'openai';
+  return provider === 'openai' ? 'openai_base_url' : `model_providers.${provider}.base_url`;
+}
+
+/** A JSON string is a TOML string too. */
+function configure(settings: Record<string, string>): string[] {
+  return Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`]);
+}
+
+function overridesIn(flags: readonly Flag[]): Flag[] {
+  return flags
+    .filter(({ name }) => name === '-c' || name === '--config')
+    .map(({ value }) => splitAssignment(value ?? ''))
+    .map(({ name, value }) => ({ name: name.trim(), value: value?.trim() }));
+}
+
+/** Codex reads a value as TOML, or failing that as text. Escapes, comments and tables are not followed here. */
+function configured(flags: readonly Flag[], key: string): Observed | undefined {
+  const last = overridesIn(flags).findLast(({ name }) => name === key || key.startsWith(`${name}.`));
+  if (last === undefined) return undefined;
+  const plain = last.name === key && /^(["']?)([^"'\\]*)\1$/.exec(last.value ?? '');
+  if (plain) return { value: plain[2] ?? '', source: `the command's -c ${key}` };
+  throw new UsageError(`cannot read \`${key}\` from the command's \`-c ${last.name}\``, {
+    hint: `write it as \`-c ${key}=VALUE\`, with no escapes`,
+  });
+}

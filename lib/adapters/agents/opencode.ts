@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import { chosenByFlag } from '../flags.ts';
+import { MULTI_PROVIDER_KEYS } from '../providers.ts';
+import type { Adapter } from '../types.ts';
+
+const DIRECTORIES = {
+  XDG_CONFIG_HOME: '.config',
+  XDG_DATA_HOME: '.local/share',
+  XDG_STATE_HOME: '.local/state',
+  XDG_CACHE_HOME: '.cache',
+};
+
+export const opencode: Adapter = {
+  id: 'opencode',
+  programs: ['opencode'],
+  package: 'opencode-ai',
+  usualKeys: MULTI_PROVIDER_KEYS,
+  syntax: { valued: ['--model', '-m', '--m'] },
+  model: chosenByFlag('--model', '-m', '--m'),
+  settings: ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR'],
+  configPaths: (home, env) =>
+    Object.entries(DIRECTORIES).map(([name, fallback]) => join(env[name] || join(home, fallback), 'opencode')),
+};

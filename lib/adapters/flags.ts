@@ -1,0 +1,48 @@
+import type { Observed } from '../admission/types.ts';
+import type { Flag, Selector, Syntax } from './types.ts';
+
+/** The flags among an agent's arguments, in order. What follows `--`, or is another flag's value, is no flag. */
+export function readFlags(args: readonly string[], { valued, greedy }: Syntax): Flag[] {
+  const flags: Flag[] = [];
+  for (let index = 0; index < args.length && args[index] !== '--'; index++) {
+    for (const flag of flagsIn(args[index] ?? '', valued)) {
+      const next = args[index + 1];
+      const wantsNext = flag.value === undefined && valued.includes(flag.name);
+      const takesNext = wantsNext && next !== undefined && (greedy || !next.startsWith('-'));
+      flags.push(takesNext ? { name: flag.name, value: next } : flag);
+      if (takesNext) index++;
+    }
+  }
+  return flags;
+}
+
+/** The value of the last flag with one of these names. */
+export function lastValue(flags: readonly Flag[], names: readonly string[]): Observed | undefined {
+  const flag = flags.findLast(({ name, value }) => value !== undefined && names.includes(name));
+  return flag && { value: flag.value ?? '', source: `the command's ${flag.name}` };
+}
+
+/** A choice that is made with `long`, or with one of its other names. */
+export function chosenByFlag(long: string, ...aliases: string[]): Selector {
+  return { read: (flags) => lastValue(flags, [long, ...aliases]), write: (value) => [`${long}=${value}`] };
+}
+
+/** Splits `name=value` at its first `=`. */
+export function splitAssignment(text: string): Flag {
+  const at = text.indexOf('=');
+  return at < 0 ? { name: text } : { name: text.slice(0, at), value: text.slice(at + 1) };
+}
+
+/** In a cluster such as `-ymx`, the first letter that needs a value takes the rest. */
+function flagsIn(argument: string, valued: readonly string[]): Flag[] {
+  if (argument.startsWith('--')) return [splitAssignment(argument)];
+  if (!argument.startsWith('-')) return [];
+  const flags: Flag[] = [];
+  for (let at = 1; at < argument.length && argument[at] !== '='; at++) {
+    const name = `-${argument[at]}`;
+    const rest = argument.slice(at + 1);
+    if (valued.includes(name) && rest !== '') return [...flags, { name, value: rest.replace(/^=/, '') }];
+    flags.push({ name });
+  }
+  return flags;
+}
