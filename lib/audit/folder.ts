@@ -1,0 +1,74 @@
+// `.sdd` lies in the project, so a cloned repository may have put anything there. No symbolic link in it is followed.
+import { closeSync, constants, fdatasyncSync, lstatSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
+import { syncDirectory } from '../system/files.ts';
+
+/** Makes a folder of records, which ignores itself in git, and returns its path. */
+export function prepareFolder(recordsDir: string, ...names: string[]): string {
+  let path = recordsDir;
+  makeDirectory(path);
+  for (const name of names) {
+    path = join(path, name);
+    makeDirectory(path);
+  }
+  const gitignore = join(path, '.gitignore');
+  try {
+    if (!lstatSync(gitignore, { throwIfNoEntry: false })) createWhole(gitignore, '*\n');
+  } catch (error) {
+    if (errnoOf(error) !== 'EEXIST') throw error;
+  }
+  return path;
+}
+
+/** Opens a file among the records. It does not wait for the other end of a named pipe. */
+export function openRecordFile(path: string, flags: number, mode = 0o644): number {
+  try {
+    return openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, mode);
+  } catch (error) {
+    throw errnoOf(error) === 'ELOOP' ? linkError(path) : error;
+  }
+}
+
+/** Creates a file that must not exist yet, and syncs it. A failure leaves no part of it behind. */
+export function createWhole(path: string, text: string, mode?: number): void {
+  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, mode);
+  try {
+    writeFileSync(fd, text);
+    fdatasyncSync(fd);
+  } catch (error) {
+    rmSync(path, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Names the path and the cause of a failure to `act`, such as `write the audit chain`. */
+export function recordError(act: string, path: string, error: unknown): SupervisorError {
+  if (error instanceof SupervisorError) return error;
+  const { errno = 0, path: at = path } = error as NodeJS.ErrnoException;
+  const [code, cause] = getSystemErrorMap().get(errno) ?? [];
+  return new SupervisorError('failed', `cannot ${act}: ${code ? `${cause} (${code})` : messageOf(error)}`, {
+    at,
+    cause: error,
+  });
+}
+
+function makeDirectory(path: string): void {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (stats?.isSymbolicLink()) throw linkError(path);
+  if (stats?.isDirectory()) return;
+  // Only the operator's state directory can be missing above `.sdd`, and that is private.
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  mkdirSync(path, { recursive: true, mode: 0o755 });
+  syncDirectory(dirname(path));
+}
+
+function linkError(path: string): SupervisorError {
+  return new SupervisorError('failed', 'records are not kept behind a symbolic link', {
+    at: path,
+    hint: 'remove the link; to keep the records on another disk, mount it there',
+  });
+}

@@ -1,0 +1,56 @@
+import { constants, createReadStream } from 'node:fs';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { errnoOf } from '../common/errors.ts';
+import { openRecordFile } from './folder.ts';
+import { MAX_LINE_BYTES } from './record.ts';
+import type { Segment } from './segments.ts';
+
+export interface Line {
+  /** Its bytes as latin1, without the LF. A line past the limit is cut short. */
+  text: string;
+  start: number;
+  /** The offset after its LF. Only a last line can lack one. */
+  end: number;
+  terminated: boolean;
+}
+
+/** Reads a segment from its start. `size` is how many bytes of its file to take. */
+export function readLines({ path, archived }: Segment, size = Number.POSITIVE_INFINITY): AsyncGenerator<Line[]> {
+  const file = createReadStream(path, { fd: openRecordFile(path, constants.O_RDONLY), end: size - 1 });
+  // The pipeline's errors reach the reader of its last stream.
+  const bytes: Readable = archived ? pipeline(file, createGunzip(), () => {}) : file;
+  return splitLines(bytes);
+}
+
+export function isDamagedArchive(error: unknown): boolean {
+  return errnoOf(error)?.startsWith('Z_') === true;
+}
+
+/** Splits at LF alone, in bounded memory. Lines come a chunk's worth at a time, as a promise for each would be slow. */
+export async function* splitLines(
+  chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
+  limit = MAX_LINE_BYTES,
+): AsyncGenerator<Line[]> {
+  let text = '';
+  let start = 0;
+  let end = 0;
+  const take = (bytes: Buffer, from: number, to: number) => {
+    text += bytes.toString('latin1', from, Math.min(to, from + limit - text.length));
+    end += to - from;
+  };
+  for await (const chunk of chunks) {
+    const lines: Line[] = [];
+    let from = 0;
+    for (let lf = chunk.indexOf(0x0a); lf !== -1; lf = chunk.indexOf(0x0a, from)) {
+      take(chunk, from, lf);
+      lines.push({ text, start, end: ++end, terminated: true });
+      text = '';
+      start = end;
+      from = lf + 1;
+    }
+    take(chunk, from, chunk.length);
+    yield lines;
+  }
+  if (end > start) yield [{ text, start, end, terminated: false }];
+}

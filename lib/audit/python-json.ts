@@ -1,0 +1,42 @@
+import type { Json } from '../common/json.ts';
+
+/** The bytes of Python's `json.dumps(value, sort_keys=True, indent=indent)`, which Bernstein's verifier insists on. */
+export function pythonJson(value: Json, indent?: number): string {
+  return encode(value, indent === undefined ? '' : '\n', ' '.repeat(indent ?? 0));
+}
+
+function encode(value: Json, margin: string, step: string): string {
+  if (typeof value === 'string') return encodeString(value);
+  if (typeof value === 'number') return encodeNumber(value);
+  if (typeof value !== 'object' || value === null) return String(value);
+
+  const inner = margin + step;
+  const enclose = (open: string, items: string[], close: string) =>
+    items.length === 0 ? open + close : open + inner + items.join(`,${inner || ' '}`) + margin + close;
+  if (Array.isArray(value)) {
+    const items = value.map((item) => encode(item ?? null, inner, step));
+    return enclose('[', items, ']');
+  }
+  const members = Object.entries(value)
+    .sort(([a], [b]) => compareCodePoints(a, b))
+    .flatMap(([key, item]) => (item === undefined ? [] : `${encodeString(key)}: ${encode(item, inner, step)}`));
+  return enclose('{', members, '}');
+}
+
+function encodeString(text: string): string {
+  return JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Python turns to an exponent sooner than JavaScript does, and gives it at least two digits. */
+function encodeNumber(number: number): string {
+  const isTiny = number !== 0 && Math.abs(number) < 1e-4;
+  return isTiny ? number.toExponential().replace(/e-(\d)$/, 'e-0$1') : JSON.stringify(number);
+}
+
+function compareCodePoints(a: string, b: string): number {
+  for (let index = 0; index < a.length || index < b.length; index++) {
+    const difference = (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
+    if (difference !== 0) return difference;
+  }
+  return 0;
+}

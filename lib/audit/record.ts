@@ -1,0 +1,60 @@
+// One line of the chain. Lines are held as latin1 text, so that a character is a byte and no byte is lost.
+import { createHmac, hkdfSync } from 'node:crypto';
+import type { JsonObject } from '../common/json.ts';
+import { pythonJson } from './python-json.ts';
+import type { AuditEvent } from './types.ts';
+
+/** What the first record is chained to. */
+export const GENESIS = '0'.repeat(64);
+
+/** No longer line is written or held in memory. */
+export const MAX_LINE_BYTES = 4 * 1024 * 1024;
+
+/** Signs by scheme 1, which every version of Bernstein accepts. */
+export function signRecord(key: Buffer, prev_hmac: string, event: AuditEvent, time: Date) {
+  const { actor, details, event_type, resource_id, resource_type } = event;
+  const timestamp = time.toISOString().replace('Z', '000Z');
+  const record = { actor, details, event_type, prev_hmac, resource_id, resource_type, timestamp };
+  const hmac = mac(key, prev_hmac + pythonJson(record));
+  return { hmac, line: pythonJson({ ...record, hmac }) };
+}
+
+export type SignedRecord = JsonObject & { hmac: string; prev_hmac: string };
+
+/** The line's record, if a holder of the key wrote exactly these bytes. Its place in the chain is not checked. */
+export function authenticRecord(key: Buffer, line: string): SignedRecord | undefined {
+  const record = parseObject(line);
+  if (record === undefined || !isSigned(record)) return undefined;
+  // Writing the record out again would change floats and big integers, so the member is cut from the bytes. No
+  // signed text can hold its own signature, so the first match is the top-level one.
+  const signed = record.prev_hmac + line.replace(`"hmac": "${record.hmac}", `, '');
+  const expected = record.scheme === 2 ? mac(schemeTwoKey(key), `bernstein:audit:v2${signed}`) : mac(key, signed);
+  return expected === record.hmac ? record : undefined;
+}
+
+export function parseObject(line: string): JsonObject | undefined {
+  try {
+    return line.startsWith('{') ? JSON.parse(line) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The signature does not cover where the `hmac` member stands, so that is checked here. */
+function isSigned(record: JsonObject): record is SignedRecord {
+  if (typeof record.hmac !== 'string' || typeof record.prev_hmac !== 'string') return false;
+  const names = Object.keys(record);
+  return names.indexOf('hmac') === names.filter((name) => name < 'hmac').length;
+}
+
+function mac(key: Buffer, text: string): string {
+  return createHmac('sha256', key).update(text, 'latin1').digest('hex');
+}
+
+const schemeTwoKeys = new WeakMap<Buffer, Buffer>();
+
+function schemeTwoKey(key: Buffer): Buffer {
+  const derived = schemeTwoKeys.get(key) ?? Buffer.from(hkdfSync('sha256', key, '', 'audit', 32));
+  schemeTwoKeys.set(key, derived);
+  return derived;
+}
