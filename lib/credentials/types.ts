@@ -19,3 +19,18 @@ export type CredentialRule = { name: string; keys: readonly string[] };
 
 /** What became of one variable. It has the name only, so it may be shown and stored. */
 export type VariableVerdict = { name: string; kept: boolean; reason: string };
+
+/** What an agent would receive, against what the host has loaded. Each list holds sorted names. */
+export type ScopingSnapshot = {
+  enabled: boolean;
+  agent_id: string;
+  role: string | null;
+  /** The rule that covers the agent; null when none does, or scoping is off. */
+  rule: string | null;
+  /** The keys that the agent would receive, after the storage scrub. */
+  allowed: string[];
+  /** Loaded credentials that it would not receive. */
+  stripped: string[];
+  /** Allowed keys that are not loaded. */
+  missing: string[];
+};

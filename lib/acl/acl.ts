@@ -1,0 +1,136 @@
+import { deepestAnswer, denyByDefault, type Question, type Standing } from './decide.ts';
+import { hasSay, type IndexedLayer, indexLayer } from './indexed-layer.ts';
+import { parsePermission } from './permission.ts';
+import { agentPrincipal, parsePrincipal, rolePrincipal } from './principal.ts';
+import { parseResource, pathsUpFrom } from './resource.ts';
+import {
+  type AclAnswer,
+  type AclEntry,
+  type AclLayer,
+  type AclOrigin,
+  type Lease,
+  OPERATOR,
+  type Permission,
+} from './types.ts';
+
+/** What a lease gives an agent on its own task. */
+export const LEASE_PERMISSIONS: readonly Permission[] = ['read', 'append', 'create'];
+
+/** When entries of several layers agree, the answer names the first of these. */
+const ORIGINS: readonly AclOrigin[] = ['bundled', 'settings', 'project', 'stored', 'lease'];
+
+/** An access control list over the resource tree. It never changes, and a check costs the depth of the path. */
+export class Acl {
+  #layers: readonly IndexedLayer[];
+
+  constructor(layers: readonly AclLayer[]) {
+    this.#layers = layers.map(indexLayer).sort((a, b) => ORIGINS.indexOf(a.origin) - ORIGINS.indexOf(b.origin));
+  }
+
+  /**
+   * This list with live leases laid over it, at the cost of those leases alone. A lease is the deepest entry on its
+   * task and so would outrank any deny. It therefore lacks each permission that a deny covers, however high.
+   */
+  withLeases(leases: readonly Lease[]): Acl {
+    const members = this.#overlay({ roles: membersByRole(leases), entries: [] });
+    const entries = leases.map(({ session, resource }): AclEntry => {
+      const principal = agentPrincipal(session);
+      const allow = LEASE_PERMISSIONS.filter((permission) => !members.coveringDeny(principal, resource, permission));
+      return { principal, resource: parseResource(resource), allow, deny: [] };
+    });
+    return members.#overlay({ roles: new Map(), entries: entries.filter(({ allow }) => allow.length > 0) });
+  }
+
+  /** The deepest path with an entry for this permission decides, and there a deny wins. No entry is a deny. */
+  check(principal: string, resource: string, permission: Permission): AclAnswer {
+    const question = parseQuestion(principal, resource, permission);
+    return deepestAnswer(question, this.#standing(question), ['deny', 'allow']) ?? denyByDefault(question);
+  }
+
+  /** The deepest deny at the resource or above it, even one that a deeper allow overrides. */
+  coveringDeny(principal: string, resource: string, permission: Permission): AclAnswer | undefined {
+    const question = parseQuestion(principal, resource, permission);
+    return deepestAnswer(question, this.#standing(question), ['deny']);
+  }
+
+  /** The operator may launch any role; anyone else, only those that `delegation` lists for a role of theirs. */
+  mayDelegate(principal: string, role: string, projectResource: string): boolean {
+    const { layers, holders } = this.#standing(parseQuestion(principal, projectResource, 'create'));
+    const lists = layers.flatMap(({ delegation }) => [...delegation]);
+    return (
+      principal === OPERATOR || lists.some(([from, to]) => holders.includes(rolePrincipal(from)) && to.includes(role))
+    );
+  }
+
+  entries(): (AclEntry & { origin: AclOrigin })[] {
+    return this.#layers.flatMap(({ entries, origin }) => entries.map((entry) => ({ ...entry, origin })));
+  }
+
+  /** Everyone whom an entry or a role names, sorted. */
+  principals(): string[] {
+    const named = this.#layers.flatMap(({ entries, memberships }) => [
+      ...entries.map(({ principal }) => principal),
+      ...memberships.keys(),
+    ]);
+    return [...new Set(named)].sort();
+  }
+
+  /**
+   * The paths at which an entry starts to bind the principal, sorted. That is the entry's own path, or the scope of
+   * a layer that brings the principal into a role with an entry further up.
+   */
+  pathsBinding(principal: string): string[] {
+    const candidates = this.#layers.flatMap(({ rights, scope }) => [...rights.keys(), ...(scope ? [scope] : [])]);
+    const standingAt = (resource: string) => this.#standing({ principal, resource, permission: 'read' });
+    const startsAt = (resource: string) => {
+      const { layers, holders } = standingAt(resource);
+      const [, parent, ...further] = pathsUpFrom(resource);
+      const inherited = parent ? standingAt(parent).holders : [];
+      const above = parent ? [parent, ...further] : [];
+      const hasEntry = (holder: string, path: string) => layers.some(({ rights }) => rights.get(path)?.has(holder));
+      return holders.some(
+        (holder) =>
+          hasEntry(holder, resource) || (!inherited.includes(holder) && above.some((path) => hasEntry(holder, path))),
+      );
+    };
+    return [...new Set(candidates)].filter(startsAt).sort();
+  }
+
+  #standing({ principal, resource, permission }: Question): Standing {
+    const layers = this.#layers.filter((layer) => hasSay(layer, principal, resource));
+    // Otherwise a project could gain `grant` by adding a member to a role that the operator gave it to.
+    const roleSources = permission === 'grant' ? layers.filter(({ scope }) => scope === undefined) : layers;
+    return { layers, holders: [principal, ...rolesOf(principal, roleSources)] };
+  }
+
+  #overlay(content: Pick<AclLayer, 'roles' | 'entries'>): Acl {
+    const acl = new Acl([{ origin: 'lease', delegation: new Map(), ...content }]);
+    acl.#layers = [...this.#layers, ...acl.#layers];
+    return acl;
+  }
+}
+
+function parseQuestion(principal: string, resource: string, permission: string): Question {
+  return {
+    principal: parsePrincipal(principal),
+    resource: parseResource(resource),
+    permission: parsePermission(permission),
+  };
+}
+
+/** Sorted, so that the role an answer names does not depend on the order of any file. */
+function rolesOf(principal: string, layers: readonly IndexedLayer[]): string[] {
+  // A Set's iterator also visits what is added on the way, once each: so roles nest, and a cycle ends.
+  const reached = new Set([principal]);
+  for (const member of reached) {
+    for (const { memberships } of layers) for (const role of memberships.get(member) ?? []) reached.add(role);
+  }
+  reached.delete(principal);
+  return [...reached].sort();
+}
+
+function membersByRole(leases: readonly Lease[]): Map<string, string[]> {
+  const members = new Map(leases.map(({ role }): [string, string[]] => [role, []]));
+  for (const { role, session } of leases) members.get(role)?.push(agentPrincipal(session));
+  return members;
+}

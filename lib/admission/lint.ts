@@ -1,0 +1,53 @@
+import { fnmatch, globCanMatch, globCovers } from '../common/fnmatch.ts';
+import { AXIS_NAMES, axisMatches, inEvaluationOrder, patternsOf } from './match.ts';
+import { type AdmissionPolicy, type AdmissionRule, AXES, type Axis, TASK_TYPES } from './types.ts';
+
+/** Rules that cannot do what they seem to: a pattern that matches nothing, or an earlier rule that always wins. */
+export function lintAdmission({ rules }: AdmissionPolicy): { ruleId: string; message: string }[] {
+  const ordered = inEvaluationOrder(rules);
+  return rules.flatMap((rule) => {
+    const dead = deadPatterns(rule);
+    const messages = dead.length > 0 ? dead : shadowing(rule, ordered.slice(0, ordered.indexOf(rule)));
+    return messages.map((message) => ({ ruleId: rule.id, message: `rule \`${rule.id}\` ${message}` }));
+  });
+}
+
+function deadPatterns(rule: AdmissionRule): string[] {
+  return AXIS_NAMES.flatMap((axis) => {
+    const patterns = patternsOf(rule, axis);
+    const faults = patterns.flatMap((pattern) => {
+      const cause = whyDead(axis, pattern);
+      return cause ? [`\`${pattern}\` in \`${AXES[axis]}\` ${cause}`] : [];
+    });
+    const verdict = faults.length === patterns.length ? 'can never match' : 'has a pattern that can never match';
+    return faults.map((fault) => `${verdict}: ${fault}`);
+  });
+}
+
+function whyDead(axis: Axis, pattern: string): string | undefined {
+  if (!globCanMatch(pattern)) return 'has a set that holds only reversed ranges';
+  if (axis === 'task_type' && !TASK_TYPES.some((type) => fnmatch(pattern, type))) {
+    return `is no task type (${TASK_TYPES.join(', ')})`;
+  }
+  // Habits from other glob dialects. In a deny rule they fail open, and no real value has these forms.
+  if (pattern.startsWith('!')) return 'starts with `!`, which does not negate';
+  if (/^[^[{]*\{[^[{},]*,[^[{}]*\}/.test(pattern)) return 'has braces, which do not list alternatives';
+  return undefined;
+}
+
+function shadowing(rule: AdmissionRule, earlier: readonly AdmissionRule[]): string[] {
+  const winner = earlier.find((other) => AXIS_NAMES.every((axis) => axisCovers(other, rule, axis)));
+  return winner ? [`is shadowed: the ${winner.effect} rule \`${winner.id}\` decides every spawn that it matches`] : [];
+}
+
+function axisCovers(outer: AdmissionRule, inner: AdmissionRule, axis: Axis): boolean {
+  if (axis === 'task_type') {
+    return TASK_TYPES.every((type) => !axisMatches(inner, axis, type) || axisMatches(outer, axis, type));
+  }
+  return globsOf(inner, axis).every((narrow) => globsOf(outer, axis).some((wide) => globCovers(wide, narrow)));
+}
+
+function globsOf(rule: AdmissionRule, axis: Axis): readonly string[] {
+  const patterns = patternsOf(rule, axis);
+  return patterns.length > 0 ? patterns : ['*'];
+}
