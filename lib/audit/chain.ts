@@ -16,8 +16,8 @@ export interface ChainOptions {
   heads: HeadStore;
 }
 
-/** Leaves room in a line for the time and the signatures. */
-const MAX_EVENT_BYTES = MAX_LINE_BYTES - 1024;
+/** The next append must find a whole line, and a torn one after it, in the tail that it reads. */
+const MAX_EVENT_BYTES = MAX_LINE_BYTES / 4;
 
 /** Writes one project's audit chain. It remembers nothing of the files, which other processes write too. */
 export class AuditChain {

@@ -49,11 +49,10 @@ export function createWhole(path: string, text: string, mode?: number): void {
 export function recordError(act: string, path: string, error: unknown): SupervisorError {
   if (error instanceof SupervisorError) return error;
   const { errno = 0, path: at = path } = error as NodeJS.ErrnoException;
-  const [code, cause] = getSystemErrorMap().get(errno) ?? [];
-  return new SupervisorError('failed', `cannot ${act}: ${code ? `${cause} (${code})` : messageOf(error)}`, {
-    at,
-    cause: error,
-  });
+  // zlib numbers its errors too, so the name must agree.
+  const [code, meaning] = getSystemErrorMap().get(errno) ?? [];
+  const why = code && code === errnoOf(error) ? `${meaning} (${code})` : messageOf(error);
+  return new SupervisorError('failed', `cannot ${act}: ${why}`, { at, cause: error });
 }
 
 function makeDirectory(path: string): void {

@@ -9,6 +9,8 @@ import type { Segment } from './segments.ts';
 export interface Line {
   /** Its bytes as latin1, without the LF. A line past the limit is cut short. */
   text: string;
+  /** Counted from 1. */
+  number: number;
   start: number;
   /** The offset after its LF. Only a last line can lack one. */
   end: number;
@@ -33,6 +35,7 @@ export async function* splitLines(
   limit = MAX_LINE_BYTES,
 ): AsyncGenerator<Line[]> {
   let text = '';
+  let number = 0;
   let start = 0;
   let end = 0;
   const take = (bytes: Buffer, from: number, to: number) => {
@@ -44,7 +47,7 @@ export async function* splitLines(
     let from = 0;
     for (let lf = chunk.indexOf(0x0a); lf !== -1; lf = chunk.indexOf(0x0a, from)) {
       take(chunk, from, lf);
-      lines.push({ text, start, end: ++end, terminated: true });
+      lines.push({ text, number: ++number, start, end: ++end, terminated: true });
       text = '';
       start = end;
       from = lf + 1;
@@ -52,5 +55,5 @@ export async function* splitLines(
     take(chunk, from, chunk.length);
     yield lines;
   }
-  if (end > start) yield [{ text, start, end, terminated: false }];
+  if (end > start) yield [{ text, number: ++number, start, end, terminated: false }];
 }

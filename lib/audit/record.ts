@@ -7,8 +7,8 @@ import type { AuditEvent } from './types.ts';
 /** What the first record is chained to. */
 export const GENESIS = '0'.repeat(64);
 
-/** No longer line is written or held in memory. */
-export const MAX_LINE_BYTES = 4 * 1024 * 1024;
+/** No longer line is held in memory. */
+export const MAX_LINE_BYTES = 8 * 1024 * 1024;
 
 /** Signs by scheme 1, which every version of Bernstein accepts. */
 export function signRecord(key: Buffer, prev_hmac: string, event: AuditEvent, time: Date) {

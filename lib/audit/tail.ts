@@ -24,7 +24,7 @@ export interface ChainEnd {
 const FIRST_READ_BYTES = 8 * 1024;
 
 /** A chain signed with another key has no authentic line at all, so the search for one must end somewhere. */
-const MAX_TAIL_BYTES = 2 * MAX_LINE_BYTES;
+const MAX_TAIL_BYTES = MAX_LINE_BYTES;
 
 export async function findEnd(folder: string, key: Buffer): Promise<ChainEnd> {
   let last: SegmentTail | undefined;

@@ -1,0 +1,67 @@
+import { messageOf } from '../common/errors.ts';
+import type { ChainOptions } from './chain.ts';
+import { type Finding, Findings } from './findings.ts';
+import { recordError } from './folder.ts';
+import { storedHead } from './head.ts';
+import { readKey } from './key.ts';
+import { isDamagedArchive, readLines } from './lines.ts';
+import { snapshotChain } from './snapshot.ts';
+import { Walk } from './walk.ts';
+
+export type Verification = {
+  ok: boolean;
+  /** Authentic records. */
+  events: number;
+  segments: number;
+  /** `none` when no head is stored, as for a chain that Bernstein or another machine wrote. */
+  stored_head: 'found' | 'missing' | 'none' | 'unreadable';
+  head_error: string | null;
+  findings: Finding[];
+  omitted_findings: number;
+  acknowledged: number;
+};
+
+export type Progress = (events: number, fraction: number) => void;
+
+/** Checks every signature and link, and that the stored head is still in the chain. It changes no file. */
+export async function verifyChain(options: ChainOptions, onProgress?: Progress): Promise<Verification> {
+  // The head is read first: it is written last, so the snapshot is sure to reach it.
+  const [stored] = await Promise.allSettled([storedHead(options.heads)]);
+  const head = stored.status === 'fulfilled' ? stored.value : undefined;
+  const segments = await snapshotChain(options.recordsDir);
+  const findings = new Findings();
+  const key = segments.length === 0 ? Buffer.alloc(0) : readKey(options.keyPath);
+  const walk = new Walk(key, findings, head?.hmac);
+
+  const total = segments.reduce((sum, { size }) => sum + size, 0);
+  let done = 0;
+  for (const segment of segments) {
+    const { name, path, archived, size } = segment;
+    try {
+      for await (const lines of readLines(segment, size)) {
+        for (const line of lines) walk.line(name, line);
+        const last = lines.at(-1);
+        if (last) onProgress?.(walk.events, (done + (archived ? 0 : last.end)) / total);
+      }
+    } catch (error) {
+      if (!isDamagedArchive(error)) throw recordError('read the audit chain', path, error);
+      walk.damage(name, null, `its archive cannot be unpacked: ${messageOf(error)}`);
+    }
+    walk.endSegment(name, !archived && segment === segments.at(-1));
+    done += size;
+  }
+
+  const isCut = head !== undefined && walk.awaited !== undefined;
+  if (isCut) findings.cut(head.segment, head.offset);
+  const isUnreadable = stored.status === 'rejected';
+  return {
+    ok: findings.open.length === 0 && !isUnreadable,
+    events: walk.events,
+    segments: segments.length,
+    stored_head: isUnreadable ? 'unreadable' : isCut ? 'missing' : head ? 'found' : 'none',
+    head_error: isUnreadable ? messageOf(stored.reason) : null,
+    findings: findings.open,
+    omitted_findings: findings.omitted,
+    acknowledged: findings.acknowledged,
+  };
+}
