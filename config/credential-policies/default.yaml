@@ -1,0 +1,43 @@
+# The credential policy of a project that has none of its own. `bernstein-supervisor init` writes one to edit.
+enabled: true
+
+known_keys: &providers-and-github
+  - ANTHROPIC_API_KEY
+  - ANTHROPIC_AUTH_TOKEN
+  - CLAUDE_CODE_OAUTH_TOKEN
+  - OPENAI_API_KEY
+  - CODEX_API_KEY
+  - GEMINI_API_KEY
+  - GOOGLE_API_KEY
+  - OPENROUTER_API_KEY
+  - CURSOR_API_KEY
+  - SRC_ACCESS_TOKEN
+  - COPILOT_GITHUB_TOKEN
+  - GH_TOKEN
+  - GITHUB_TOKEN
+
+# A role that is not listed is refused. `default` is the role of a launch with no --role.
+roles:
+  default: *providers-and-github
+  architect: *providers-and-github
+  backend: *providers-and-github
+  devops: *providers-and-github
+  docs: *providers-and-github
+  frontend: *providers-and-github
+  manager: *providers-and-github
+  ml-engineer: *providers-and-github
+  qa: *providers-and-github
+  reviewer: *providers-and-github
+  security: *providers-and-github
+  # It reads untrusted pages and pushes nothing, so it gets no GitHub token.
+  researcher:
+    - ANTHROPIC_API_KEY
+    - ANTHROPIC_AUTH_TOKEN
+    - CLAUDE_CODE_OAUTH_TOKEN
+    - OPENAI_API_KEY
+    - CODEX_API_KEY
+    - GEMINI_API_KEY
+    - GOOGLE_API_KEY
+    - OPENROUTER_API_KEY
+    - CURSOR_API_KEY
+    - SRC_ACCESS_TOKEN

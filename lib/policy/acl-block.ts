@@ -1,0 +1,42 @@
+import { parsePrincipal } from '../acl/principal.ts';
+import { parseResource } from '../acl/resource.ts';
+import type { AclEntry, AclLayer, AclOrigin, Permission } from '../acl/types.ts';
+import { checkName } from '../common/names.ts';
+import type { Field } from './yaml/field.ts';
+
+type Lists = Record<string, string[] | null> | null | undefined;
+type EntryBlock = { principal: string; resource: string; allow?: Permission[] | null; deny?: Permission[] | null };
+export type AclBlock = { roles?: Lists; entries?: EntryBlock[] | null; delegation?: Lists };
+
+const parseRole = (name: string) => checkName('role', name);
+
+/** An ACL file, or the `acl:` block of the operator's settings. */
+export function readAclBlock(block: Field<AclBlock | null | undefined>, origin: AclOrigin): AclLayer {
+  return {
+    origin,
+    roles: readListsByRole(block.get('roles'), parsePrincipal),
+    entries: block.get('entries').items().map(readEntry),
+    delegation: readListsByRole(block.get('delegation'), parseRole),
+  };
+}
+
+function readListsByRole(lists: Field<Lists>, parseItem: (text: string) => string): Map<string, string[]> {
+  return new Map(
+    lists
+      .entries()
+      .map(([role, list]) => [list.parse(() => parseRole(role)), list.items().map((item) => item.parse(parseItem))]),
+  );
+}
+
+function readEntry(entry: Field<EntryBlock>): AclEntry {
+  const { allow, deny } = entry.value;
+  if (allow === undefined && deny === undefined) {
+    throw entry.fault(`${entry.name} has neither \`allow\` nor \`deny\``, 'add one, as in `allow: [read]`');
+  }
+  return {
+    principal: entry.get('principal').parse(parsePrincipal),
+    resource: entry.get('resource').parse(parseResource),
+    allow: allow ?? [],
+    deny: deny ?? [],
+  };
+}

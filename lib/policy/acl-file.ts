@@ -1,0 +1,73 @@
+import validate from '#validators/acl';
+import { isWithin, projectResource } from '../acl/resource.ts';
+import { type AclLayer, OPERATOR } from '../acl/types.ts';
+import { packagePath } from '../system/package.ts';
+import { type AclBlock, readAclBlock } from './acl-block.ts';
+import { readDocument } from './read-file.ts';
+import { type Field, quote } from './yaml/field.ts';
+import { conform } from './yaml/schema.ts';
+
+const ONLY_THE_OPERATOR = "only the `acl:` block of the operator's settings can";
+
+/** What a project's ACL must keep clear of. It is plain data, so that two can be compared. */
+export interface ProjectLimits {
+  /** The project's own path. */
+  scope: string;
+  /** The operator, and every role of the settings that the operator is a member of. */
+  operator: string[];
+  /** Every principal to which the settings allow `grant`. */
+  granters: string[];
+}
+
+export function projectLimits(project: string, settings: AclLayer | undefined): ProjectLimits {
+  const roles = [...(settings?.roles ?? [])].map(([role, members]) => ({ role: `role:${role}`, members }));
+  const operator = new Set([OPERATOR]);
+  for (const principal of operator) {
+    for (const { role, members } of roles) if (members.includes(principal)) operator.add(role);
+  }
+  const granting = settings?.entries.filter(({ allow }) => allow.includes('grant'));
+  const granters = new Set(granting?.map(({ principal }) => principal));
+  for (const principal of granters) {
+    for (const member of roles.find(({ role }) => role === principal)?.members ?? []) granters.add(member);
+  }
+  return { scope: projectResource(project), operator: [...operator], granters: [...granters] };
+}
+
+/** Reads `.bernstein/acl.yaml`. A cloned repository is not trusted with the operator's powers. */
+export function projectAclFrom(document: Field<unknown>, { scope, operator, granters }: ProjectLimits): AclLayer {
+  const file = conform<AclBlock>(document, validate);
+  const layer = readAclBlock(file, 'project');
+  const refuseOperator = (principal: string, field: Field<unknown>) => {
+    if (!operator.includes(principal)) return;
+    const through = principal === OPERATOR ? '' : `, a member of ${quote(principal)}`;
+    throw field.fault(`a project's ACL cannot bind \`${OPERATOR}\`${through}`, ONLY_THE_OPERATOR);
+  };
+
+  for (const [role, members] of layer.roles) {
+    const field = file.get('roles').member(role);
+    for (const [index, member] of members.entries()) refuseOperator(member, field.member(index));
+    if (members.length > 0 && granters.includes(`role:${role}`)) {
+      throw field.fault(`a project's ACL cannot add members to ${quote(role)}, which has \`grant\``, ONLY_THE_OPERATOR);
+    }
+  }
+  for (const [index, { principal, resource, allow }] of layer.entries.entries()) {
+    const entry = file.get('entries').member(index);
+    refuseOperator(principal, entry.member('principal'));
+    if (allow.includes('grant')) {
+      throw entry.member('allow').fault("a project's ACL cannot allow `grant`", ONLY_THE_OPERATOR);
+    }
+    if (!isWithin(resource, scope)) {
+      const hint = `use a path under \`${scope}\`, or set \`project\` in the operator's settings`;
+      throw entry.member('resource').fault(`${quote(resource)} lies outside this project`, hint);
+    }
+  }
+  return { ...layer, scope };
+}
+
+/** The entries that ship with this package. */
+export function readBundledAcl(): AclLayer {
+  const path = packagePath('config/acl/default.yaml');
+  const document = readDocument(path);
+  if (document === undefined) throw new Error(`this installation lacks ${path}`);
+  return readAclBlock(conform<AclBlock>(document, validate), 'bundled');
+}

@@ -1,0 +1,20 @@
+import { join } from 'node:path';
+
+export const PROJECT_FILE = 'bernstein.yaml';
+export const ACL_FILE = '.bernstein/acl.yaml';
+export const CREDENTIAL_FILE = '.bernstein/credential_policy.yaml';
+
+/** Where a project's credential policy may be. The first that has content wins. */
+export const CREDENTIAL_CHAIN = [
+  CREDENTIAL_FILE,
+  '.bernstein/credential_policy.yml',
+  '.sdd/config/credential_scopes.yaml',
+  '.sdd/config/credential_scopes.yml',
+  'credential_policy.yaml',
+  'examples/credential-policies/default.yaml',
+];
+
+/** Every path in a project whose creation or change alters its policy. */
+export function projectPolicyPaths(root: string): string[] {
+  return [PROJECT_FILE, ACL_FILE, ...CREDENTIAL_CHAIN].map((path) => join(root, path));
+}

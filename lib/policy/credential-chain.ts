@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import type { Environment } from '../common/environment.ts';
+import { PolicyError } from '../common/errors.ts';
+import { DISABLED_POLICY } from '../credentials/scope.ts';
+import { packagePath } from '../system/package.ts';
+import { CREDENTIAL_CHAIN } from './candidates.ts';
+import { type CredentialFile, credentialsFrom } from './credential-file.ts';
+import { type Location, locate } from './location.ts';
+import { readDocument } from './read-file.ts';
+import { readSettings } from './settings-file.ts';
+import type { ResolvedCredentialPolicy, Settings } from './types.ts';
+
+const TRUTHY = /^(1|true|yes|on|enabled?)$/i;
+
+export interface ResolveOptions {
+  /** The project root. By default it is found from the current directory. */
+  workdir?: string;
+  /** Where opt-outs and paths are read. By default, `process.env`. */
+  env?: Environment;
+}
+
+/**
+ * Finds and reads a project's credential policy: an opt-out, else the file that `BERNSTEIN_CREDENTIAL_POLICY_PATH`
+ * names, else the project's own, else the bundled one. It prints nothing: the lines to log are in `notices`.
+ *
+ * @throws PolicyError when the file that wins is broken, or the named one is missing.
+ */
+export function resolveDefaultPolicy({ workdir, env = process.env }: ResolveOptions = {}): ResolvedCredentialPolicy {
+  const location = locate({ cwd: process.cwd(), env, workdir });
+  return resolveCredentials(location, readSettings(location), (path) => {
+    const document = readDocument(path);
+    return document && credentialsFrom(document);
+  });
+}
+
+/** The files that may hold the credential policy, in the order in which they are tried. */
+export function credentialCandidates({ root, credentialPolicyPath }: Location): string[] {
+  if (credentialPolicyPath !== undefined) return [credentialPolicyPath];
+  return [...CREDENTIAL_CHAIN.map((path) => join(root, path)), packagePath('config/credential-policies/default.yaml')];
+}
+
+/** `read` gives `undefined` for a file that is absent or empty. */
+export function resolveCredentials(
+  location: Location,
+  settings: Settings,
+  read: (path: string) => CredentialFile | undefined,
+): ResolvedCredentialPolicy {
+  const unscoped = { policy: DISABLED_POLICY, source: null, tried: [] };
+  if (TRUTHY.test(location.env.BERNSTEIN_DISABLE_CREDENTIAL_SCOPING?.trim() ?? '')) {
+    return { ...unscoped, ...off('info', 'BERNSTEIN_DISABLE_CREDENTIAL_SCOPING is set') };
+  }
+  if (!settings.credentialScoping) {
+    return { ...unscoped, ...off('info', `${location.settingsPath} says \`credential_scoping: false\``) };
+  }
+
+  const tried: string[] = [];
+  for (const source of credentialCandidates(location)) {
+    tried.push(source);
+    const file = read(source);
+    if (file) return { policy: file.policy, source, tried, ...announce(file, source) };
+  }
+  if (location.credentialPolicyPath === undefined) {
+    return { ...unscoped, tried, ...off('warn', `no credential policy was found at ${tried.join(', ')}`) };
+  }
+  throw new PolicyError('the credential policy that BERNSTEIN_CREDENTIAL_POLICY_PATH names is missing or empty', {
+    at: location.credentialPolicyPath,
+    hint: 'write the policy there, or unset the variable',
+  });
+}
+
+type Announcement = Pick<ResolvedCredentialPolicy, 'offBecause' | 'notices'>;
+
+function announce({ policy, offByDefault }: CredentialFile, source: string): Announcement {
+  if (policy.enabled) return { notices: [{ level: 'info', message: `credential scoping is on, by ${source}` }] };
+  if (offByDefault) return off('warn', `${source} does not say \`enabled: true\``);
+  return off('info', `${source} says \`enabled: false\``);
+}
+
+function off(level: 'info' | 'warn', offBecause: string): Announcement {
+  return { offBecause, notices: [{ level, message: `credential scoping is off: ${offBecause}` }] };
+}

@@ -1,0 +1,56 @@
+import validate from '#validators/credential-policy';
+import { didYouMean } from '../common/text.ts';
+import type { CredentialPolicy } from '../credentials/types.ts';
+import { type Field, quote } from './yaml/field.ts';
+import { parseYaml } from './yaml/parse.ts';
+import { conform, type Flag, isOn } from './yaml/schema.ts';
+
+type Rules = Record<string, string[] | null> | null | undefined;
+type CredentialBlock = {
+  enabled?: Flag;
+  known_keys?: string[] | null;
+  agents?: Rules;
+  roles?: Rules;
+  passthrough?: string[] | null;
+};
+
+export interface CredentialFile {
+  policy: CredentialPolicy;
+  /** It has no `enabled` key, so it is off, perhaps by oversight. */
+  offByDefault: boolean;
+}
+
+/** Reads a credential policy. An empty file is no policy, and gives `undefined`. */
+export function parseCredentialPolicy(text: string, path: string): CredentialPolicy | undefined {
+  const document = parseYaml(text, path);
+  return document && credentialsFrom(document).policy;
+}
+
+export function credentialsFrom(document: Field<unknown>): CredentialFile {
+  const file = conform<CredentialBlock>(document, validate);
+  const { enabled, known_keys, passthrough } = file.value;
+  const known = new Set(known_keys);
+  return {
+    policy: {
+      enabled: isOn(enabled ?? false),
+      knownKeys: [...known],
+      agents: readRules(file.get('agents'), known),
+      roles: readRules(file.get('roles'), known),
+      passthrough: passthrough ?? [],
+    },
+    offByDefault: enabled === undefined,
+  };
+}
+
+function readRules(rules: Field<Rules>, known: ReadonlySet<string>): Map<string, string[]> {
+  return new Map(rules.entries().map(([name, rule]) => [name, readGrants(rule, known)]));
+}
+
+function readGrants(rule: Field<string[] | null>, known: ReadonlySet<string>): string[] {
+  const unknown = rule.items().find((key) => !known.has(key.value));
+  if (unknown === undefined) return [...new Set(rule.value)];
+  throw unknown.fault(
+    `${rule.name} grants ${quote(unknown.value)}, which is not in \`known_keys\``,
+    didYouMean(unknown.value, [...known]) ?? 'add it to `known_keys`',
+  );
+}

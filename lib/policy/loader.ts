@@ -1,0 +1,115 @@
+import { PolicyError, reportOf } from '../common/errors.ts';
+import type { Location } from './location.ts';
+import { PolicyFiles } from './policy-files.ts';
+import { removedGates } from './removed-gates.ts';
+import { StillChanging, whenSettled } from './tracked-file.ts';
+import type { AccessPolicy, Policy, PolicyStatus, Reload } from './types.ts';
+
+/** Keeps one project's policy current. Every call looks at the files itself, so nothing depends on the watcher. */
+export class PolicyLoader {
+  readonly #files: PolicyFiles;
+  readonly #onReload: (reload: Reload) => void | Promise<void>;
+  /** The outcome that `onReload` last heard of, or the first one. */
+  #announced: Policy | PolicyError | undefined;
+  #announcements: Promise<unknown> = Promise.resolve();
+  #lastGood: Policy | undefined;
+  #reloads = 0;
+  #failedReloads = 0;
+
+  /** `onReload` may call `access`, but not `current` or `reload`, which wait for it. */
+  constructor(location: Location, onReload: (reload: Reload) => void | Promise<void>) {
+    this.#files = new PolicyFiles(location);
+    this.#onReload = onReload;
+  }
+
+  /** The policy that judges a spawn. It throws while any file is broken or half saved. */
+  current(): Promise<Policy> {
+    return this.#load(false);
+  }
+
+  /** As `current`, but a file that has turned empty is taken to be meant so. */
+  reload(): Promise<Policy> {
+    return this.#load(true);
+  }
+
+  /** The policy that judges a request. A broken file leaves its last good version in force. */
+  async access(): Promise<AccessPolicy> {
+    try {
+      return await whenSettled(this.#files.forAccess, () => this.#files.access(true));
+    } catch (error) {
+      if (error instanceof StillChanging) return this.#files.access(false);
+      throw error;
+    }
+  }
+
+  status(): PolicyStatus {
+    return {
+      hash: this.#lastGood?.hash ?? null,
+      sources: this.#lastGood?.sources ?? [],
+      error: this.#announced instanceof PolicyError ? reportOf(this.#announced) : null,
+      reloads: this.#reloads,
+      failed_reloads: this.#failedReloads,
+    };
+  }
+
+  /** Loads whenever a file changes, until the function that it returns is called. */
+  async watch(): Promise<() => Promise<void>> {
+    const { watchPaths } = await import('./watch.ts');
+    // A fault has gone to `onReload`, and the next spawn meets it again.
+    const load = () => this.current().catch(() => {});
+    return watchPaths(
+      this.#files.all.map(({ path }) => path),
+      load,
+    );
+  }
+
+  async #load(acceptEmpty: boolean): Promise<Policy> {
+    return whenSettled(this.#files.all, () => {
+      // Queued in the same tick as the look, so that outcomes are announced in the order in which they were seen.
+      const outcome = this.#outcome(acceptEmpty);
+      const announced = this.#announcements.then(() => this.#announce(outcome));
+      this.#announcements = announced.catch(() => {});
+      return announced;
+    });
+  }
+
+  #outcome(acceptEmpty: boolean): Policy | PolicyError {
+    try {
+      return this.#files.policy(acceptEmpty);
+    } catch (error) {
+      if (error instanceof PolicyError && !(error instanceof StillChanging)) return error;
+      throw error;
+    }
+  }
+
+  async #announce(outcome: Policy | PolicyError): Promise<Policy> {
+    const isNews = this.#announced === undefined || identify(outcome) !== identify(this.#announced);
+    if (isNews) {
+      if (this.#announced !== undefined) await this.#report(outcome);
+      this.#announced = outcome;
+    }
+    if (outcome instanceof PolicyError) throw outcome;
+    if (isNews || this.#lastGood === undefined) this.#lastGood = outcome;
+    return this.#lastGood;
+  }
+
+  async #report(outcome: Policy | PolicyError): Promise<void> {
+    if (outcome instanceof PolicyError) {
+      await this.#onReload({ outcome: 'broken', error: outcome });
+      this.#failedReloads++;
+      return;
+    }
+    const previous = this.#lastGood;
+    await this.#onReload({
+      outcome: 'loaded',
+      policy: outcome,
+      previousHash: previous?.hash ?? null,
+      removedGates: previous ? removedGates(previous, outcome) : [],
+    });
+    this.#reloads++;
+  }
+}
+
+function identify(outcome: Policy | PolicyError): string {
+  return JSON.stringify(outcome instanceof PolicyError ? reportOf(outcome) : outcome.sources);
+}

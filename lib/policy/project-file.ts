@@ -1,0 +1,99 @@
+import { distance } from 'fastest-levenshtein';
+import validate from '#validators/project';
+import type { ExecutorChoice } from '../adapters/types.ts';
+import type { AdmissionPolicy } from '../admission/types.ts';
+import { didYouMean } from '../common/text.ts';
+import type { ProjectSandbox } from '../sandbox/types.ts';
+import { type AdmissionBlock, readAdmissionBlock } from './admission-block.ts';
+import type { ExecutorSelection } from './types.ts';
+import { type Field, quote } from './yaml/field.ts';
+import { parseYaml } from './yaml/parse.ts';
+import { isMapping } from './yaml/plain-data.ts';
+import { conform, type Flag, isOn } from './yaml/schema.ts';
+
+export interface ProjectFile {
+  admission?: AdmissionPolicy;
+  executors: ExecutorSelection;
+}
+
+type Text = string | null;
+type Runtime = ProjectSandbox['runtime'];
+type EndpointBlock = { base_url?: Text; model?: Text };
+type RoleBlock = EndpointBlock & { cli?: Text; provider?: Text; endpoint?: Text };
+type ProjectBlock = {
+  admission?: AdmissionBlock;
+  cli?: Text;
+  model?: Text;
+  role_model_policy?: Record<string, RoleBlock | null> | null;
+  local_endpoints?: Record<string, EndpointBlock> | null;
+  sandbox?: Runtime | { enabled?: Flag; runtime?: Runtime | null; image?: Text; network_mode?: Text } | null;
+};
+
+/** Reads `bernstein.yaml`. Keys that only Bernstein reads are ignored. */
+export function parseProjectFile(text: string, path: string): ProjectFile {
+  return projectFrom(parseYaml(text, path));
+}
+
+export function projectFrom(document: Field<unknown> | undefined): ProjectFile {
+  if (document === undefined) return { executors: { defaults: {}, roles: new Map() } };
+  const file = conform<ProjectBlock>(document, validate);
+  refuseMisplacedGate(file);
+  const endpoints = new Map(Object.entries(file.value.local_endpoints ?? {}));
+  const roles = file.get('role_model_policy').entries();
+  return {
+    admission: readAdmissionBlock(file.get('admission')),
+    executors: {
+      defaults: { adapter: file.value.cli || undefined, model: file.value.model || undefined },
+      roles: new Map(roles.map(([role, entry]) => [role, readRole(entry, endpoints)])),
+      sandbox: readSandbox(file.value.sandbox),
+    },
+  };
+}
+
+/** Unknown keys are ignored here, so a slip in the gate's own name or place would read as "no gate". */
+function refuseMisplacedGate(file: Field<ProjectBlock>): void {
+  const hasGate = file.value.admission !== undefined;
+  for (const key of Object.keys(file.value).filter((key) => key !== 'admission')) {
+    const field = file.member(key);
+    const nested = field.member('admission');
+    if (isSlipForAdmission(key) || (!hasGate && /^admission/i.test(key))) {
+      throw field.fault(`unknown key ${quote(key)} would be ignored`, 'did you mean `admission`?');
+    }
+    if (!hasGate && isMapping(nested.value)) {
+      throw nested.fault(`\`admission\` under ${quote(key)} would be ignored`, 'move it to the top level');
+    }
+    if (key === 'rules' && Array.isArray(field.value) && field.value.some((rule) => rule?.effect)) {
+      throw field.fault('`rules` at the top level would be ignored', 'indent it under `admission:`');
+    }
+  }
+}
+
+/** `mission` and `emission` are as near as `admisoin`, but are words of their own. */
+function isSlipForAdmission(key: string): boolean {
+  const letters = key.toLowerCase().replace(/[^a-z]/g, '');
+  return distance(letters, 'admission') <= (/^[ad]/.test(letters) ? 2 : 1);
+}
+
+function readRole(entry: Field<RoleBlock | null>, endpoints: ReadonlyMap<string, EndpointBlock>): ExecutorChoice {
+  const { cli, provider, model, base_url, endpoint: name } = entry.value ?? {};
+  const named = name ? endpoints.get(name) : undefined;
+  if (name && named === undefined) {
+    const hint = didYouMean(name, [...endpoints.keys()]) ?? 'define it there, or give a URL as `base_url`';
+    throw entry.get('endpoint').fault(`endpoint ${quote(name)} is not in \`local_endpoints\``, hint);
+  }
+  return {
+    adapter: cli || provider || undefined,
+    model: named?.model || model || undefined,
+    endpoint: named?.base_url || base_url || undefined,
+  };
+}
+
+function readSandbox(block: ProjectBlock['sandbox']): ProjectSandbox | undefined {
+  if (typeof block === 'string') return { runtime: block };
+  if (!block || !isOn(block.enabled ?? true)) return undefined;
+  return {
+    runtime: block.runtime ?? 'docker',
+    image: block.image || undefined,
+    networkMode: block.network_mode || undefined,
+  };
+}

@@ -1,0 +1,57 @@
+import type { AclBlock } from './acl-block.ts';
+import type { AdmissionBlock } from './admission-block.ts';
+import type { Flag } from './yaml/schema.ts';
+
+/** The settings file as written: what `config/schemas/settings.schema.json` accepts. */
+export type SettingsBlock = {
+  project?: string;
+  machine?: string;
+  require_server?: Flag;
+  credential_scoping?: Flag;
+  broker?: Flag;
+  on_policy_change?: 'keep' | 'stop';
+  store?: string;
+  socket?: string;
+  socket_group?: string;
+  listen?: { host?: string; port: number; url?: string; tls?: { cert: string; key: string; ca?: string } };
+  limits?: {
+    agents?: number;
+    per_role?: Record<string, number> | null;
+    depth?: number;
+    fan_out?: number;
+    requests_per_second?: number;
+    log_bytes?: number;
+  } | null;
+  stop_grace?: string;
+  lease_ttl?: string;
+  retention?: string;
+  secrets?: Record<string, SecretBlock> | null;
+  upstreams?: Record<string, string> | null;
+  sandbox?: {
+    writable?: string[] | null;
+    readable?: string[] | null;
+    hidden?: string[] | null;
+    image?: string;
+    network?: string;
+    required_for_detach?: Flag;
+  } | null;
+  kubernetes?: {
+    image: string;
+    namespace?: string;
+    resources?: Partial<Record<'requests' | 'limits', Record<string, string | number> | null>>;
+    kubeconfig?: string;
+    context?: string;
+    start_timeout?: string;
+  };
+  admission?: AdmissionBlock;
+  acl?: AclBlock | null;
+};
+
+export type SecretBlock = {
+  env?: string;
+  file?: string;
+  credential?: string;
+  command?: string[];
+  timeout?: string;
+  cache?: string;
+};

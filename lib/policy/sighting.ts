@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { type Stats, statSync } from 'node:fs';
+import { PolicyError } from '../common/errors.ts';
+import { readPolicyBytes } from './read-file.ts';
+
+/** On a file system with coarse timestamps, a file younger than this can change again and keep its stamp. */
+const STAMP_RESOLUTION_MS = 2000;
+
+/** What was at a path when it was last looked at. */
+export interface Sighting {
+  /** Equal for equal content. For a file that could be read, its SHA-256. */
+  id: string;
+  content: Buffer | PolicyError | undefined;
+  /** When it last changed, by `performance.now()`. */
+  changedAt: number;
+  stamp: string;
+  /** The content was read so long after the last change that an equal stamp means equal content. */
+  stampVouches: boolean;
+}
+
+/** Looks at a path again. Only the first look trusts the file's own date, and then never a future one. */
+export function lookAt(path: string, limit: number, previous: Sighting | undefined): Sighting {
+  if (previous?.stampVouches && stampOf(statIfPossible(path)) === previous.stamp) return previous;
+  const readAt = performance.now();
+  const content = readOrFault(path, limit);
+  const id = Buffer.isBuffer(content) ? sha256(content) : (content?.message ?? 'absent');
+  // Taken after the read, so that a write during the read makes the file young.
+  const stats = content && statIfPossible(path);
+  const stamp = stampOf(stats);
+
+  let changedAt = performance.now();
+  if (previous === undefined) changedAt -= stats ? Math.max(0, Date.now() - stats.ctimeMs) : content ? 0 : Infinity;
+  else if (previous.id === id && previous.stamp === stamp) changedAt = previous.changedAt;
+  const stampVouches = Buffer.isBuffer(content) && readAt - changedAt > STAMP_RESOLUTION_MS;
+  return { id, content, changedAt, stamp, stampVouches };
+}
+
+export function sha256(data: Buffer | string): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+function readOrFault(path: string, limit: number): Sighting['content'] {
+  try {
+    return readPolicyBytes(path, limit);
+  } catch (error) {
+    if (error instanceof PolicyError) return error;
+    throw error;
+  }
+}
+
+function statIfPossible(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    // The read reports why.
+    return undefined;
+  }
+}
+
+function stampOf(stats: Stats | undefined): string {
+  return stats ? [stats.dev, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : '';
+}

@@ -1,0 +1,99 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { PolicyError } from '../common/errors.ts';
+import { decodeDocument } from './read-file.ts';
+import { lookAt, type Sighting } from './sighting.ts';
+import type { Field } from './yaml/field.ts';
+
+/** Half of a policy is often a valid policy, so a file counts only once it has been left alone for this long. */
+const SETTLE_MS = 100;
+const PATIENCE_MS = 3000;
+
+/** A file changed too recently to be believed. */
+export class StillChanging extends PolicyError {
+  readonly waitMs: number;
+
+  constructor(path: string, waitMs: number) {
+    super('the file keeps changing', { at: path, hint: 'try again when whatever is writing it has finished' });
+    this.waitMs = waitMs;
+  }
+}
+
+/** Runs `read` on one look at all the files, and again for as long as it meets a file that is still changing. */
+export async function whenSettled<T>(files: readonly TrackedFile<unknown>[], read: () => T): Promise<T> {
+  const deadline = performance.now() + PATIENCE_MS;
+  for (;;) {
+    const isLastTry = performance.now() > deadline;
+    for (const file of files) file.look();
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof StillChanging) || isLastTry) throw error;
+      await delay(Math.ceil(error.waitMs));
+    }
+  }
+}
+
+/** One path that may hold a policy file, followed through its saves. */
+export class TrackedFile<T> {
+  readonly path: string;
+  readonly #limit: number;
+  #sighting: Sighting;
+  #parsed: { id: string; context: string; result: T | PolicyError | undefined } | undefined;
+  #hadContent = false;
+  #lookedAt = performance.now();
+
+  constructor(path: string, limit: number) {
+    this.path = path;
+    this.#limit = limit;
+    this.#sighting = lookAt(path, limit, undefined);
+  }
+
+  get id(): string {
+    return this.#sighting.id;
+  }
+
+  get exists(): boolean {
+    return this.#sighting.content !== undefined;
+  }
+
+  look(): void {
+    this.#lookedAt = performance.now();
+    this.#sighting = lookAt(this.path, this.#limit, this.#sighting);
+  }
+
+  /**
+   * What `interpret` makes of the file as last looked at, or `undefined` when it is absent or empty. The answer is
+   * kept until the content changes, or the `context` on which `interpret` depends.
+   */
+  read(interpret: (document: Field<unknown>) => T, { acceptEmpty = false, context = '' } = {}): T | undefined {
+    const { id, changedAt } = this.#sighting;
+    const waitMs = changedAt + SETTLE_MS - this.#lookedAt;
+    if (this.#parsed?.id !== id && waitMs > 0) throw new StillChanging(this.path, waitMs);
+    if (this.#parsed?.id !== id || this.#parsed.context !== context) {
+      this.#parsed = { id, context, result: this.#parse(interpret) };
+    }
+
+    const { result } = this.#parsed;
+    if (result === undefined && this.exists && this.#hadContent && !acceptEmpty) {
+      throw new PolicyError('the file has turned empty, so it counts as half saved', {
+        at: this.path,
+        hint: 'save it again or, if it is meant to be empty, run `bernstein-supervisor reload`',
+      });
+    }
+    this.#hadContent = result !== undefined;
+    if (result instanceof PolicyError) throw result;
+    return result;
+  }
+
+  #parse(interpret: (document: Field<unknown>) => T): T | PolicyError | undefined {
+    const { content } = this.#sighting;
+    if (!Buffer.isBuffer(content)) return content;
+    try {
+      const document = decodeDocument(content, this.path);
+      return document && interpret(document);
+    } catch (error) {
+      if (error instanceof PolicyError) return error;
+      throw error;
+    }
+  }
+}
