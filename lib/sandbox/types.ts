@@ -1,4 +1,5 @@
 import type { Observed } from '../admission/types.ts';
+import type { Environment, Variables } from '../common/environment.ts';
 
 /** The boundaries that a runner can put around a child itself. */
 export const LOCAL_BACKENDS = ['bwrap', 'docker', 'podman'] as const;
@@ -42,3 +43,55 @@ export interface SandboxChoice {
   /** What wraps the child. Absent when nothing does, or when the boundary is already around the runner. */
   backend?: LocalBackend | 'kubernetes';
 }
+
+/** What the supervisor decided. The runner, which may be another user's process, works out the mounts from it. */
+export type SandboxPlan = BwrapPlan | ContainerPlan;
+
+export type BwrapPlan = CommonPlan & { backend: 'bwrap' };
+
+export type ContainerPlan = CommonPlan & {
+  backend: 'docker' | 'podman';
+  image: string;
+  /** Absent for the runtime's default. */
+  network?: string;
+  /** The host's directory that holds the lease-only socket. */
+  leaseDirectory: string;
+};
+
+type CommonPlan = {
+  sessionId: string;
+  projectRoot: string;
+  /** `BERNSTEIN_HUB_URL` inside: an http URL, or a socket's path. */
+  hubUrl: string;
+  /** Whether the host's 127.0.0.1, and so the broker, can be reached from inside. */
+  reachesLoopback: boolean;
+  agentConfigPaths: readonly string[];
+  /** Cannot be changed, replaced or created. */
+  protectedPaths: readonly string[];
+  /** The same, and cannot be read. */
+  hiddenPaths: readonly string[];
+  operator: { writable: readonly string[]; readable: readonly string[]; hidden: readonly string[] };
+};
+
+/** The child that a sandbox is to hold. */
+export interface SandboxedCommand {
+  argv: readonly string[];
+  /** The child's exact, scrubbed environment. */
+  env: Variables;
+  cwd: string;
+  /** The caller's environment. It locates the backend and the files to hide, and never reaches the child. */
+  hostEnv: Environment;
+  /** Standard input and output are a terminal. */
+  terminal: boolean;
+}
+
+/** What the runner starts in place of the child. */
+export type SandboxEntry = { argv: readonly string[]; env: Variables; cleanup: SandboxCleanup };
+
+/** Holds no secret, because the guard process is given it in case the runner is killed. */
+export type SandboxCleanup = {
+  scratch: string;
+  /** Parents first. */
+  placeholders: readonly string[];
+  removeContainer?: { argv: readonly string[]; env: Variables };
+};

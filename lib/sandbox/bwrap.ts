@@ -1,0 +1,87 @@
+import { delimiter, isAbsolute, resolve } from 'node:path';
+import type { Variables } from '../common/environment.ts';
+import { findProgram } from '../system/find-program.ts';
+import { homeDirectory } from '../system/home.ts';
+import { packagePath } from '../system/package.ts';
+import { backendProgram } from './backends.ts';
+import { type Base, layOut } from './layout.ts';
+import { type Access, accessAt, type MountTable, protect, sortedMounts } from './mount-table.ts';
+import { entryAt, isWithin, realPaths } from './paths.ts';
+import type { Scratch } from './scratch.ts';
+import type { BwrapPlan, SandboxedCommand } from './types.ts';
+
+/** Any of these would kill bwrap, and with it the agent, at once. So bwrap holds them blocked and the agent does not. */
+const SIGNALS = 'HUP,INT,QUIT,TERM,USR1,USR2';
+
+/** The shell that opens the filter, and bwrap, set these. */
+const ADDED_ON_THE_WAY = ['PWD', 'OLDPWD', 'SHLVL', '_'];
+
+export function bwrapCommand(plan: BwrapPlan, command: SandboxedCommand, scratch: Scratch) {
+  const { cwd, env, hostEnv } = command;
+  const table = layOut(plan, command, baseLayout(command));
+  // This package judges the next launch, so a copy in the project's `node_modules` is policy too.
+  for (const path of realPaths([packagePath('')])) if (!isWithin(cwd, path)) protect(table, path);
+  const argv = [
+    ...['/bin/sh', '-c', 'exec "$@" 9<"$0"', scratch.seccompFilter],
+    ...['/usr/bin/env', `--block-signal=${SIGNALS}`, backendProgram('bwrap', hostEnv)],
+    ...['--unshare-pid', '--unshare-ipc', '--die-with-parent', '--cap-drop', 'ALL', '--seccomp', '9'],
+    ...mountArguments(table, scratch),
+    ...searchPath(env).flatMap((directory) => relink(table, directory)),
+    ...(env.TMPDIR && isAbsolute(env.TMPDIR) && accessAt(table, env.TMPDIR) === 'fresh' ? ['--dir', env.TMPDIR] : []),
+    ...['--chdir', cwd, '--', '/usr/bin/env', `--default-signal=${SIGNALS}`],
+    ...ADDED_ON_THE_WAY.filter((name) => env[name] === undefined).map((name) => `--unset=${name}`),
+    // `env` would take a program with `=` in its path for an assignment, and run its first argument.
+    ...(command.argv[0]?.includes('=') || command.argv[0] === '-' ? ['nice', '-n0', '--'] : ['--']),
+    ...command.argv,
+  ];
+  return { argv, env, table };
+}
+
+/** The whole host, read-only. That does not stop a connection to a socket, so the places for sockets are replaced. */
+function baseLayout({ argv: [program = ''], cwd, env, hostEnv }: SandboxedCommand): Base {
+  const fresh = realPaths(['/proc', '/dev', '/tmp', '/var/tmp', '/run', '/var/run', hostEnv.XDG_RUNTIME_DIR]);
+  return {
+    mounts: [['/', 'readonly'], ...fresh.map((path) => [path, 'fresh'] as const)],
+    // What the agent needs even when it lies in one of those places.
+    readable: realPaths([
+      '/etc/resolv.conf',
+      homeDirectory(hostEnv),
+      process.execPath,
+      packagePath('').replace(/(\/node_modules)\/.*/, '$1'),
+      packagePath('node_modules'),
+      ...searchPath(env),
+      ...[program.includes('/') ? resolve(cwd, program) : findProgram(program, env.PATH)].filter(isFile),
+    ]),
+  };
+}
+
+function searchPath({ PATH = '' }: Variables): string[] {
+  return [...new Set(PATH.split(delimiter))].filter((directory) => isAbsolute(directory) && directory.endsWith('bin'));
+}
+
+function isFile(path: string | undefined): boolean {
+  return realPaths([path]).some((real) => entryAt(real)?.isFile());
+}
+
+/** NixOS and some version managers reach their programs through a link under `/run`. */
+function relink(table: MountTable, directory: string): string[] {
+  if (accessAt(table, directory) !== 'fresh') return [];
+  return realPaths([directory]).flatMap((real) => (real === resolve(directory) ? [] : ['--symlink', real, directory]));
+}
+
+function mountArguments(table: MountTable, scratch: Scratch): string[] {
+  const mounts = sortedMounts(table);
+  const sealed = mounts.filter(([path, access]) => access === 'hidden' && entryAt(path)?.isDirectory());
+  return [
+    ...mounts.flatMap(([path, access]) => mount(path, access, scratch)),
+    ...sealed.flatMap(([path]) => ['--remount-ro', path]),
+  ];
+}
+
+function mount(path: string, access: Access, scratch: Scratch): string[] {
+  if (access === 'writable') return ['--bind', path, path];
+  if (access === 'readonly') return ['--ro-bind', path, path];
+  if (path === '/proc') return ['--proc', path];
+  if (path === '/dev') return ['--dev', path];
+  return entryAt(path)?.isDirectory() ? ['--tmpfs', path] : ['--ro-bind', scratch.emptyFile, path];
+}

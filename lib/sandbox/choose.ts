@@ -1,0 +1,48 @@
+import { RefusedError, UsageError } from '../common/errors.ts';
+import { checkName } from '../common/names.ts';
+import { didYouMean } from '../common/text.ts';
+import { missingBackend } from './backends.ts';
+import { LOCAL_BACKENDS, type ProjectSandbox, type SandboxChoice } from './types.ts';
+
+export interface SandboxRequest {
+  /** `run --sandbox`. */
+  requested?: string;
+  /** The boundary that the shim says is already around it. */
+  declared?: string;
+  project?: ProjectSandbox;
+  linkedWorktree: boolean;
+  available: readonly string[];
+}
+
+const BACKENDS = [...LOCAL_BACKENDS, 'kubernetes'] as const;
+
+/** The tier, most specific first: a backend, the project's `sandbox:` block, a linked worktree, nothing. */
+export function chooseSandbox(request: SandboxRequest): SandboxChoice {
+  const { requested, declared, project, linkedWorktree, available } = request;
+  if (requested !== undefined && requested !== 'none') return wrapIn(backendNamed(requested), '--sandbox', available);
+  if (project !== undefined && [requested, declared].some((tier) => tier === 'none' || tier === 'worktree')) {
+    throw new RefusedError(`the project's \`${project.runtime}\` sandbox cannot be switched off by a flag`, {
+      at: 'bernstein.yaml',
+      hint: 'leave `--sandbox` out, or name another backend',
+    });
+  }
+  if (declared !== undefined) return { tier: { value: checkName('sandbox tier', declared), source: 'declared' } };
+  if (project !== undefined) return wrapIn(project.runtime, 'bernstein.yaml', available);
+  if (linkedWorktree) return { tier: { value: 'worktree', source: 'a linked git worktree' } };
+  return { tier: { value: 'none', source: requested === undefined ? 'default' : '--sandbox' } };
+}
+
+type Backend = (typeof BACKENDS)[number];
+
+function backendNamed(name: string): Backend {
+  const backend = BACKENDS.find((candidate) => candidate === name);
+  if (backend !== undefined) return backend;
+  throw new UsageError(`\`${name}\` is not a sandbox backend`, {
+    hint: didYouMean(name, BACKENDS) ?? `use ${BACKENDS.join(', ')} or none`,
+  });
+}
+
+function wrapIn(backend: Backend, source: string, available: readonly string[]): SandboxChoice {
+  if (backend !== 'kubernetes' && !available.includes(backend)) throw missingBackend(backend);
+  return { tier: { value: backend, source }, backend };
+}

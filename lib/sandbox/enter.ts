@@ -1,0 +1,69 @@
+import { closeSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { extname } from 'node:path';
+import { runHelper } from '../system/helper-program.ts';
+import { bwrapCommand } from './bwrap.ts';
+import { containerCommand } from './container.ts';
+import { ifReachable } from './paths.ts';
+import { holdPlaceholder, removePlaceholder } from './placeholders.ts';
+import { makeScratch, PREVIEW_SCRATCH, type Scratch } from './scratch.ts';
+import { terminalInjectionFilter } from './seccomp.ts';
+import type { SandboxCleanup, SandboxEntry, SandboxedCommand, SandboxPlan } from './types.ts';
+
+const REMOVAL_TIMEOUT_MS = 30_000;
+
+/** The locks on the placeholders of each sandbox that this process has entered, by its scratch directory. */
+const held = new Map<string, number[]>();
+
+/** Prepares the host, and gives the command that runs the child inside. `leaveSandbox` undoes the preparation. */
+export function enterSandbox(plan: SandboxPlan, command: SandboxedCommand): SandboxEntry {
+  const scratch = makeScratch();
+  const locks: number[] = [];
+  const placeholders: string[] = [];
+  held.set(scratch.path, locks);
+  try {
+    makeConfigDirectories(plan);
+    if (plan.backend === 'bwrap') writeFileSync(scratch.seccompFilter, terminalInjectionFilter());
+    const { argv, env, table, ...container } = wrap(plan, command, scratch);
+    for (const placeholder of table.placeholders.values()) {
+      locks.push(holdPlaceholder(placeholder));
+      placeholders.push(placeholder.path);
+    }
+    return { argv, env, cleanup: { scratch: scratch.path, placeholders, ...container } };
+  } catch (error) {
+    release({ scratch: scratch.path, placeholders });
+    throw error;
+  }
+}
+
+/** The command that `enterSandbox` would give. Nothing is changed. */
+export function previewSandbox(plan: SandboxPlan, command: SandboxedCommand): readonly string[] {
+  return wrap(plan, command, PREVIEW_SCRATCH).argv;
+}
+
+/** Call it once the sandbox's processes are gone. It can be called again, and from another process. */
+export async function leaveSandbox(cleanup: SandboxCleanup): Promise<void> {
+  if (cleanup.removeContainer !== undefined) {
+    const { argv, env } = cleanup.removeContainer;
+    await runHelper(argv, { env, timeoutMs: REMOVAL_TIMEOUT_MS });
+  }
+  release(cleanup);
+}
+
+function wrap(plan: SandboxPlan, command: SandboxedCommand, scratch: Scratch) {
+  const real = { ...command, cwd: realpathSync.native(command.cwd) };
+  return plan.backend === 'bwrap' ? bwrapCommand(plan, real, scratch) : containerCommand(plan, real, scratch);
+}
+
+/** On its first run an agent would make these itself, which it cannot do in a read-only home. */
+function makeConfigDirectories({ agentConfigPaths }: SandboxPlan): void {
+  for (const path of agentConfigPaths.filter((candidate) => extname(candidate) === '')) {
+    ifReachable(() => mkdirSync(path, { recursive: true, mode: 0o700 }));
+  }
+}
+
+function release({ scratch, placeholders }: SandboxCleanup): void {
+  for (const fd of held.get(scratch) ?? []) closeSync(fd);
+  held.delete(scratch);
+  for (const path of placeholders.toReversed()) removePlaceholder(path);
+  rmSync(scratch, { recursive: true, force: true });
+}

@@ -1,0 +1,83 @@
+import { accessSync, constants, readlinkSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { RefusedError } from '../common/errors.ts';
+import { hasPlaceholderMode } from '../system/placeholder.ts';
+import { entryAt, isWithin, upwardFrom } from './paths.ts';
+import type { Placeholder } from './placeholders.ts';
+
+/** `fresh` is an empty directory that the agent may fill; `hidden` an empty file or directory that it may not. */
+export type Access = 'writable' | 'readonly' | 'fresh' | 'hidden';
+
+/** What the agent may do at each real path of the host. The deepest mount above a path decides. */
+export interface MountTable {
+  mounts: Map<string, Access>;
+  /** Mount points that have to be made first, parents before children. */
+  placeholders: Map<string, Placeholder>;
+}
+
+export function accessAt({ mounts }: MountTable, path: string): Access | undefined {
+  return upwardFrom(path)
+    .map((ancestor) => mounts.get(ancestor))
+    .find((access) => access !== undefined);
+}
+
+export function isVisible(table: MountTable, path: string): boolean {
+  const access = accessAt(table, path);
+  return access === 'writable' || access === 'readonly';
+}
+
+/** In the order of mounting: a parent sorts before whatever it holds. */
+export function sortedMounts({ mounts }: MountTable): [path: string, access: Access][] {
+  return [...mounts].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function unmountWithin({ mounts }: MountTable, directory: string, keep: readonly string[]): void {
+  for (const path of mounts.keys()) if (isWithin(path, directory) && !keep.includes(path)) mounts.delete(path);
+}
+
+/**
+ * Makes `path` impossible to change, create or replace. A mount point cannot be renamed or removed, so each writable
+ * directory on the way becomes one too. Where nothing is there, a file with `content` stands in, or else a directory.
+ */
+export function protect(table: MountTable, path: string, content?: string): void {
+  for (const step of upwardFrom(path).reverse().slice(1)) {
+    const entry = entryAt(step);
+    const replaceable = accessAt(table, dirname(step)) === 'writable';
+    if (entry?.isSymbolicLink()) {
+      if (replaceable) throw replaceableLink(step);
+      protect(table, join(resolve(dirname(step), readlinkSync(step)), path.slice(step.length)), content);
+      return;
+    }
+    if (entry === undefined && !(replaceable && canCreateIn(table, dirname(step)))) return;
+    if (accessAt(table, step) !== 'writable') continue;
+
+    const placeholder = { path: step, content: step === path ? content : undefined };
+    if (entry === undefined || hasPlaceholderMode(entry)) table.placeholders.set(step, placeholder);
+    table.mounts.set(step, step === path ? 'readonly' : 'writable');
+  }
+}
+
+/** An owner can always give itself the permission. */
+function canCreateIn({ placeholders }: MountTable, directory: string): boolean {
+  if (placeholders.has(directory)) return true;
+  const stats = statSync(directory);
+  return stats.isDirectory() && (stats.uid === process.getuid?.() || isWritable(directory));
+}
+
+function isWritable(directory: string): boolean {
+  try {
+    accessSync(directory, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function replaceableLink(path: string): RefusedError {
+  return new RefusedError(
+    `the sandbox cannot protect \`${path}\`: it is a symbolic link, which the agent could replace`,
+    {
+      hint: 'put the file or directory itself there, or launch from a directory that does not hold the link',
+    },
+  );
+}
