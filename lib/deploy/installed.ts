@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Location } from '../policy/location.ts';
 import { homeDirectory, xdgDirectory } from '../system/home.ts';
 
-export const FORMATS = ['systemd-user', 'systemd-system', 'launchd'] as const;
+export const FORMATS = ['systemd', 'systemd-system', 'launchd'] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** The unit or plist that is installed for this project. Every embedded command asks first, so it stays a few stats. */
@@ -18,7 +18,7 @@ export function serviceName({ key }: Location): string {
 export function servicePath(location: Location, format: Format): string {
   const name = serviceName(location);
   switch (format) {
-    case 'systemd-user':
+    case 'systemd':
       return join(xdgDirectory(location.env, 'XDG_CONFIG_HOME'), 'systemd/user', `${name}.service`);
     case 'systemd-system':
       return join('/etc/systemd/system', `${name}.service`);
