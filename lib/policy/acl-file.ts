@@ -15,8 +15,6 @@ export interface ProjectLimits {
   scope: string;
   /** The operator, and every role of the settings that the operator is a member of. */
   operator: string[];
-  /** Every principal to which the settings allow `grant`. */
-  granters: string[];
 }
 
 export function projectLimits(project: string, settings: AclLayer | undefined): ProjectLimits {
@@ -25,16 +23,11 @@ export function projectLimits(project: string, settings: AclLayer | undefined): 
   for (const principal of operator) {
     for (const { role, members } of roles) if (members.includes(principal)) operator.add(role);
   }
-  const granting = settings?.entries.filter(({ allow }) => allow.includes('grant'));
-  const granters = new Set(granting?.map(({ principal }) => principal));
-  for (const principal of granters) {
-    for (const member of roles.find(({ role }) => role === principal)?.members ?? []) granters.add(member);
-  }
-  return { scope: projectResource(project), operator: [...operator], granters: [...granters] };
+  return { scope: projectResource(project), operator: [...operator] };
 }
 
 /** Reads `.bernstein/acl.yaml`. A cloned repository is not trusted with the operator's powers. */
-export function projectAclFrom(document: Field<unknown>, { scope, operator, granters }: ProjectLimits): AclLayer {
+export function projectAclFrom(document: Field<unknown>, { scope, operator }: ProjectLimits): AclLayer {
   const file = conform<AclBlock>(document, validate);
   const layer = readAclBlock(file, 'project');
   const refuseOperator = (principal: string, field: Field<unknown>) => {
@@ -46,9 +39,6 @@ export function projectAclFrom(document: Field<unknown>, { scope, operator, gran
   for (const [role, members] of layer.roles) {
     const field = file.get('roles').member(role);
     for (const [index, member] of members.entries()) refuseOperator(member, field.member(index));
-    if (members.length > 0 && granters.includes(`role:${role}`)) {
-      throw field.fault(`a project's ACL cannot add members to ${quote(role)}, which has \`grant\``, ONLY_THE_OPERATOR);
-    }
   }
   for (const [index, { principal, resource, allow }] of layer.entries.entries()) {
     const entry = file.get('entries').member(index);

@@ -36,7 +36,11 @@ export function resolveDefaultPolicy({ workdir, env = process.env }: ResolveOpti
 /** The files that may hold the credential policy, in the order in which they are tried. */
 export function credentialCandidates({ root, credentialPolicyPath }: Location): string[] {
   if (credentialPolicyPath !== undefined) return [credentialPolicyPath];
-  return [...CREDENTIAL_CHAIN.map((path) => join(root, path)), packagePath('config/credential-policies/default.yaml')];
+  return [...CREDENTIAL_CHAIN.map((path) => join(root, path)), bundledCredentialPolicy()];
+}
+
+export function bundledCredentialPolicy(): string {
+  return packagePath('config/credential-policies/default.yaml');
 }
 
 /** `read` gives `undefined` for a file that is absent or empty. */
@@ -59,11 +63,13 @@ export function resolveCredentials(
     const file = read(source);
     if (file) return { policy: file.policy, source, tried, ...announce(file, source) };
   }
-  if (location.credentialPolicyPath === undefined) {
-    return { ...unscoped, tried, ...off('warn', `no credential policy was found at ${tried.join(', ')}`) };
-  }
-  throw new PolicyError('the credential policy that BERNSTEIN_CREDENTIAL_POLICY_PATH names is missing or empty', {
-    at: location.credentialPolicyPath,
+  if (location.credentialPolicyPath !== undefined) throw missingNamedPolicy(location.credentialPolicyPath);
+  return { ...unscoped, tried, ...off('warn', `no credential policy was found at ${tried.join(', ')}`) };
+}
+
+export function missingNamedPolicy(path: string): PolicyError {
+  return new PolicyError('the credential policy that BERNSTEIN_CREDENTIAL_POLICY_PATH names is missing or empty', {
+    at: path,
     hint: 'write the policy there, or unset the variable',
   });
 }

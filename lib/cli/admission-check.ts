@@ -1,0 +1,66 @@
+import { admit, wouldRefuse } from '../admission/evaluate.ts';
+import { explainRefusal } from '../admission/explain.ts';
+import type { AdmissionDecision, AdmissionGates, Subject } from '../admission/types.ts';
+import { PolicyError } from '../common/errors.ts';
+import { readGates } from '../policy/tools/gates.ts';
+import { assumedAxes, selectedSubjects } from '../policy/tools/selected-subjects.ts';
+import { type JsonOption, locateProject, type ProjectOptions } from './options.ts';
+import { FOUND_SOMETHING, print, printDiagnostic, printError, printJson } from './output.ts';
+import { type Cell, printTable } from './table.ts';
+
+type CheckOptions = ProjectOptions & JsonOption & Partial<Omit<Subject, 'task_type'>> & { taskType?: string };
+
+export const SUBJECT_HEADER = ['ROLE', 'ADAPTER', 'MODEL', 'ENDPOINT', 'SANDBOX'];
+
+export function checkAdmission(options: CheckOptions): void {
+  try {
+    if (!printDecisions(options)) process.exitCode = FOUND_SOMETHING;
+  } catch (error) {
+    if (!(error instanceof PolicyError)) throw error;
+    printError(error);
+    process.exitCode = FOUND_SOMETHING;
+  }
+}
+
+export function subjectCells({ role, adapter, model, endpoint, sandbox }: Subject): string[] {
+  return [role, adapter, model, endpoint, sandbox].map((value) => value || '-');
+}
+
+/** Returns whether every row is allowed. Stdout is in Bernstein's format, so anything more goes to stderr. */
+function printDecisions(options: CheckOptions): boolean {
+  const { gates, executors } = readGates(locateProject(options));
+  const pinned = { ...options, task_type: options.taskType };
+  const subjects = selectedSubjects(executors, pinned);
+  const decisions = subjects.map((subject) => admit(gates, subject));
+  const mode = (gates.project ?? gates.operator)?.mode;
+
+  if (options.json) printJson({ mode: mode ?? 'off', rows: decisions.map(jsonRow) });
+  else if (mode === undefined) print('No admission policy declared - every executor the config selects is allowed.');
+  else {
+    print(`Admission policy mode: ${mode}`);
+    printTable([...SUBJECT_HEADER, 'DECISION', 'RULE'], decisions.map(tableRow));
+  }
+  if (mode !== undefined) printNotes(gates, decisions, assumedAxes(subjects, pinned));
+  return decisions.every(({ allowed }) => allowed);
+}
+
+function tableRow({ subject, allowed, rule_id }: AdmissionDecision): Cell[] {
+  const verdict: Cell = allowed ? { text: 'allow', colour: 'green' } : { text: 'refuse', colour: 'red' };
+  return [...subjectCells(subject), verdict, rule_id];
+}
+
+function jsonRow({ subject, allowed, reason, rule_id }: AdmissionDecision) {
+  const { adapter, endpoint, model, role, sandbox, task_type } = subject;
+  const decision = allowed ? 'allow' : 'refuse';
+  return { adapter, decision, endpoint, model, reason, role, rule_id, sandbox, task_type };
+}
+
+function printNotes(gates: AdmissionGates, decisions: AdmissionDecision[], assumed: [string, string][]): void {
+  if (gates.operator) printDiagnostic('note', `the operator's ceiling applies, in mode ${gates.operator.mode}`);
+  for (const decision of decisions.filter(wouldRefuse)) {
+    printDiagnostic('note', `${decision.subject.role}: ${explainRefusal(gates, decision).message}`);
+  }
+  if (assumed.length === 0) return;
+  const axes = assumed.map(([axis, value]) => `${axis} \`${value}\``).join(' and ');
+  printDiagnostic('note', `assumed ${axes}; to see what a real spawn observes, use \`run --dry-run\``);
+}

@@ -1,0 +1,36 @@
+import { resolve } from 'node:path';
+import { readGates } from '../policy/tools/gates.ts';
+import { type Outcome, type Replay, replayDecisions } from '../policy/tools/replay.ts';
+import { SUBJECT_HEADER, subjectCells } from './admission-check.ts';
+import { type JsonOption, locateProject, type ProjectOptions } from './options.ts';
+import { print, printDiagnostic, printJson } from './output.ts';
+import { type Cell, printTable } from './table.ts';
+
+const COLOURS = { allow: 'green', warn: 'yellow', refuse: 'red' } as const;
+
+export function replayAdmission(options: ProjectOptions & JsonOption & { policy?: string }): void {
+  const location = locateProject(options);
+  const { gates } = readGates(location, options.policy && resolve(options.policy));
+  if (gates.project === undefined) printDiagnostic('warning', 'the policy has no `admission:` block');
+  const replay = replayDecisions(location.recordsDir, gates);
+  for (const path of replay.unreadable) printDiagnostic('warning', `skipped ${path}, which is no decision record`);
+  if (options.json) printJson(replay);
+  else printReplay(replay);
+}
+
+function printReplay({ replayed, changed, rule_changed }: Replay): void {
+  const rows = changed.map(({ session_id, subject, before, after }) => [
+    session_id,
+    ...subjectCells(subject),
+    outcomeCell(before),
+    outcomeCell(after),
+    after.rule_id,
+  ]);
+  if (rows.length > 0) printTable(['SESSION', ...SUBJECT_HEADER, 'WAS', 'NOW', 'RULE'], rows);
+  const spawns = `${replayed} recorded spawn${replayed === 1 ? '' : 's'}`;
+  print(`Of ${spawns}, ${changed.length} would have another outcome, and ${rule_changed} the same by another rule.`);
+}
+
+function outcomeCell({ decision }: Outcome): Cell {
+  return { text: decision, colour: COLOURS[decision] };
+}

@@ -1,0 +1,28 @@
+import type { Axis, Subject } from '../../admission/types.ts';
+import type { ExecutorSelection } from '../types.ts';
+
+/** What stands for an axis that neither a flag nor the file gives, and that a real spawn would observe. */
+const ASSUMED = { adapter: 'auto', sandbox: 'worktree' } as const;
+
+/** The executors that `bernstein.yaml` selects, one a role. An axis in `pinned` replaces the file's choice. */
+export function selectedSubjects({ defaults, roles, sandbox }: ExecutorSelection, pinned: Partial<Subject>): Subject[] {
+  const declared = roles.size > 0 ? [...roles.keys()].sort() : ['default'];
+  return (pinned.role ? [pinned.role] : declared).map((role) => {
+    const entry = roles.get(role);
+    return {
+      role,
+      adapter: pinned.adapter || entry?.adapter || defaults.adapter || ASSUMED.adapter,
+      model: pinned.model || entry?.model || defaults.model || '',
+      endpoint: pinned.endpoint || entry?.endpoint || '',
+      sandbox: pinned.sandbox || sandbox?.runtime || ASSUMED.sandbox,
+      task_type: pinned.task_type || 'standard',
+    };
+  });
+}
+
+/** The axes that were assumed for any of the subjects, each with its value. */
+export function assumedAxes(subjects: readonly Subject[], pinned: Partial<Subject>): [Axis, string][] {
+  return (['adapter', 'sandbox'] as const)
+    .filter((axis) => !pinned[axis] && subjects.some((subject) => subject[axis] === ASSUMED[axis]))
+    .map((axis) => [axis, ASSUMED[axis]]);
+}

@@ -1,0 +1,60 @@
+import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ADAPTERS } from '../../adapters/catalogue.ts';
+import { findProgram } from '../../system/find-program.ts';
+import { packagePath } from '../../system/package.ts';
+import { CREDENTIAL_CHAIN, CREDENTIAL_FILE, PROJECT_FILE } from '../candidates.ts';
+import type { Location } from '../location.ts';
+
+const COMMON_AGENTS = ['claude', 'codex', 'gemini'];
+const GITHUB_KEYS = ['GH_TOKEN', 'GITHUB_TOKEN'];
+
+export type Starters = {
+  /** The agents on PATH. */
+  agents: string[];
+  /** The names of the agents' usual keys that are set. */
+  keys: string[];
+  files: { kind: 'project' | 'credentials'; path: string; written: boolean; starter: string }[];
+};
+
+/** Writes the starter policies that a project lacks, for the agents and key names found in the environment. */
+export function writeStarters({ root, env }: Location): Starters {
+  const installed = ADAPTERS.filter(({ programs }) => programs.some((program) => findProgram(program, env.PATH)));
+  const adapters = installed.length > 0 ? installed : ADAPTERS.filter(({ id }) => COMMON_AGENTS.includes(id));
+  const found = [...new Set(ADAPTERS.flatMap(({ usualKeys }) => usualKeys))].filter((name) => env[name]);
+  const keys = [...new Set([...adapters.flatMap(({ usualKeys }) => usualKeys), ...found, ...GITHUB_KEYS])];
+  const lists = new Map([
+    ['adapters', adapters.map(({ id }) => id)],
+    ['keys', keys],
+    ['researcherKeys', keys.filter((name) => !GITHUB_KEYS.some((github) => name.endsWith(github)))],
+  ]);
+
+  /** A file at any of `rivals` stays in force: a starter earlier in the chain would replace it in effect. */
+  const start = (file: string, rivals: readonly string[]) => {
+    const template = readFileSync(packagePath(`config/starters/${basename(file)}`), 'utf8');
+    const starter = fillIn(template, lists);
+    const existing = rivals
+      .map((rival) => join(root, rival))
+      .find((path) => lstatSync(path, { throwIfNoEntry: false }));
+    if (existing) return { path: existing, written: false, starter };
+    const path = join(root, file);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, starter, { flag: 'wx' });
+    return { path, written: true, starter };
+  };
+  return {
+    agents: installed.map(({ id }) => id),
+    keys: found,
+    files: [
+      { kind: 'project', ...start(PROJECT_FILE, [PROJECT_FILE]) },
+      { kind: 'credentials', ...start(CREDENTIAL_FILE, CREDENTIAL_CHAIN) },
+    ],
+  };
+}
+
+/** A line `- $name` stands for one line for each item of that list. */
+function fillIn(template: string, lists: ReadonlyMap<string, readonly string[]>): string {
+  return template.replace(/^( *- )\$(\w+)\n/gm, (_, dash, name) =>
+    (lists.get(name) ?? []).map((item) => `${dash}${item}\n`).join(''),
+  );
+}

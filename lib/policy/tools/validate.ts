@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type ErrorReport, PolicyError, reportOf } from '../../common/errors.ts';
+import { projectAclFrom, projectLimits } from '../acl-file.ts';
+import { ACL_FILE, PROJECT_FILE } from '../candidates.ts';
+import { bundledCredentialPolicy, credentialCandidates, missingNamedPolicy } from '../credential-chain.ts';
+import { credentialsFrom } from '../credential-file.ts';
+import type { Location } from '../location.ts';
+import { projectFrom } from '../project-file.ts';
+import { projectName } from '../project-name.ts';
+import { ACL_LIMIT, readDocument } from '../read-file.ts';
+import { readSettings } from '../settings-file.ts';
+import type { PolicySource, Settings } from '../types.ts';
+import type { Field } from '../yaml/field.ts';
+import { aclWarnings, admissionWarnings, credentialWarnings, type Warning } from './warnings.ts';
+
+export type FileReport = { kind: PolicySource['kind']; path: string; error: ErrorReport | null; warnings: Warning[] };
+
+/** Checks each policy file that there is. Unlike a load, it goes on after a fault. */
+export function validatePolicyFiles(location: Location): FileReport[] {
+  const { root, settingsPath } = location;
+  let settings: Settings | undefined;
+  const settingsReports = report('settings', settingsPath, () => {
+    settings = readSettings(location);
+    const { admission, acl } = settings;
+    return ifPresent(readDocument(settingsPath), (file) => [
+      ...admissionWarnings(admission, file.member('admission')),
+      ...aclWarnings(acl, file.member('acl')),
+    ]);
+  });
+  return [
+    ...validateProjectFile(join(root, PROJECT_FILE)),
+    ...misnamed('project', root, PROJECT_FILE),
+    ...validateCredentialChain(location),
+    ...validateAcl(root, settings),
+    ...misnamed('acl', root, ACL_FILE),
+    ...settingsReports,
+  ];
+}
+
+function validateProjectFile(path: string): FileReport[] {
+  return report('project', path, () =>
+    ifPresent(readDocument(path), (file) => admissionWarnings(projectFrom(file).admission, file.member('admission'))),
+  );
+}
+
+function validateCredentialChain(location: Location): FileReport[] {
+  const reports = credentialCandidates(location).flatMap((path) =>
+    report('credentials', path, () => {
+      const document = readDocument(path);
+      if (document === undefined && path === location.credentialPolicyPath) throw missingNamedPolicy(path);
+      return ifPresent(document, (file) => credentialWarnings(credentialsFrom(file), file));
+    }),
+  );
+  const [winner, ...others] = reports;
+  if (winner === undefined) return [];
+  const unused = others.filter(({ path }) => path !== bundledCredentialPolicy());
+  for (const { path, warnings } of unused) {
+    warnings.push({ message: `this file is not used, since ${winner.path} comes before it`, at: path });
+  }
+  return [winner, ...unused];
+}
+
+function validateAcl(root: string, settings: Settings | undefined): FileReport[] {
+  const path = join(root, ACL_FILE);
+  return report('acl', path, () =>
+    ifPresent(readDocument(path, ACL_LIMIT), (file) => {
+      if (!settings) return [{ message: 'not checked, since its limits depend on the broken settings', at: path }];
+      return aclWarnings(projectAclFrom(file, projectLimits(projectName(root, settings), settings.acl)), file);
+    }),
+  );
+}
+
+function misnamed(kind: FileReport['kind'], root: string, file: string): FileReport[] {
+  const path = join(root, file.replace(/\.yaml$/, '.yml'));
+  return report(kind, path, () =>
+    existsSync(path) ? [{ message: `this file is not read: its name must be ${file}`, at: path }] : undefined,
+  );
+}
+
+/** `check` gives `undefined` when there is no file to report on. */
+function report(kind: FileReport['kind'], path: string, check: () => Warning[] | undefined): FileReport[] {
+  try {
+    const warnings = check();
+    return warnings ? [{ kind, path, error: null, warnings }] : [];
+  } catch (error) {
+    if (error instanceof PolicyError) return [{ kind, path, error: reportOf(error), warnings: [] }];
+    throw error;
+  }
+}
+
+function ifPresent(file: Field<unknown> | undefined, check: (file: Field<unknown>) => Warning[]) {
+  return file && check(file);
+}
