@@ -41,9 +41,3 @@ export class Findings {
 export function isAt(finding: Finding, segment: string, offset: number): boolean {
   return finding.kind !== 'damage' && finding.segment === segment && finding.byte_offset === offset;
 }
-
-export function describeFinding(finding: Finding): string {
-  const { segment, message } = finding;
-  if (finding.kind !== 'damage') return `${segment}, byte ${finding.byte_offset}: ${message}`;
-  return `${segment}${finding.line === null ? '' : `:${finding.line}`}: ${message}`;
-}
