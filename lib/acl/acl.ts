@@ -84,13 +84,11 @@ export class Acl {
     const standingAt = (resource: string) => this.#standing({ principal, resource, permission: 'read' });
     const startsAt = (resource: string) => {
       const { layers, holders } = standingAt(resource);
-      const [, parent, ...further] = pathsUpFrom(resource);
-      const inherited = parent ? standingAt(parent).holders : [];
-      const above = parent ? [parent, ...further] : [];
+      const paths = pathsUpFrom(resource);
+      const holdersAbove = standingAt(paths[1] ?? resource).holders;
       const hasEntry = (holder: string, path: string) => layers.some(({ rights }) => rights.get(path)?.has(holder));
-      return holders.some(
-        (holder) =>
-          hasEntry(holder, resource) || (!inherited.includes(holder) && above.some((path) => hasEntry(holder, path))),
+      return holders.some((holder) =>
+        holdersAbove.includes(holder) ? hasEntry(holder, resource) : paths.some((path) => hasEntry(holder, path)),
       );
     };
     return [...new Set(candidates)].filter(startsAt).sort();
