@@ -3,7 +3,6 @@ import { extname } from 'node:path';
 import { runHelper } from '../system/helper-program.ts';
 import { bwrapCommand } from './bwrap.ts';
 import { containerCommand } from './container.ts';
-import { ifReachable } from './paths.ts';
 import { holdPlaceholder, removePlaceholder } from './placeholders.ts';
 import { makeScratch, PREVIEW_SCRATCH, type Scratch } from './scratch.ts';
 import { terminalInjectionFilter } from './seccomp.ts';
@@ -57,7 +56,11 @@ function wrap(plan: SandboxPlan, command: SandboxedCommand, scratch: Scratch) {
 /** On its first run an agent would make these itself, which it cannot do in a read-only home. */
 function makeConfigDirectories({ agentConfigPaths }: SandboxPlan): void {
   for (const path of agentConfigPaths.filter((candidate) => extname(candidate) === '')) {
-    ifReachable(() => mkdirSync(path, { recursive: true, mode: 0o700 }));
+    try {
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+    } catch {
+      // Then the agent could not make it outside a sandbox either.
+    }
   }
 }
 

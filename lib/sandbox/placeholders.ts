@@ -48,6 +48,8 @@ export function removePlaceholder(path: string): void {
     if (!stats.isDirectory()) rmSync(path);
     else if (readdirSync(path).length === 0) rmdirSync(path);
     else fchmodSync(fd, stats.mode & ~STICKY);
+  } catch {
+    // It is another user's. One that stays changes nothing, and the next sandbox to leave tries again.
   } finally {
     closeSync(fd);
   }

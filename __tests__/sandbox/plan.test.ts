@@ -1,0 +1,67 @@
+import { expect, test } from '@jest/globals';
+import { planSandbox } from '../../lib/sandbox/plan.ts';
+
+const plan = (project, settings, rest) =>
+  planSandbox({
+    backend: 'docker',
+    sessionId: 'backend-00000000',
+    projectRoot: '/pay',
+    project: { runtime: 'docker', image: 'agent', ...project },
+    settings: { writable: [], readable: [], hidden: [], ...settings },
+    agentConfigPaths: [],
+    protectedPaths: [],
+    hiddenPaths: [],
+    leaseSocket: async () => '/state/lease/api.sock',
+    hubUrl: 'http://127.0.0.1:4000',
+    ...rest,
+  });
+
+test('bwrap shares the loopback port and starts no socket', async () => {
+  const leaseSocket = () => Promise.reject(new Error('started'));
+  expect(await plan({}, {}, { backend: 'bwrap', leaseSocket })).toMatchObject({
+    hubUrl: 'http://127.0.0.1:4000',
+    reachesLoopback: true,
+  });
+});
+
+test("a container reaches the API through the socket's directory", async () => {
+  expect(await plan()).toMatchObject({
+    leaseDirectory: '/state/lease',
+    hubUrl: '/run/bernstein/lease/api.sock',
+    reachesLoopback: false,
+  });
+});
+
+test.each(['node', 'node:22-slim', 'localhost:5000/team/agent_v2:1.2', `a.example/b@sha256:${'ab'.repeat(32)}`])(
+  'the image %s is accepted',
+  async (image) => expect((await plan({ image })).image).toBe(image),
+);
+
+test.each(['--privileged', '-v=/:/host', 'a b', 'a\n', '/rootfs', './x', 'dir:/', 'oci:layout', 'a/../b', ''])(
+  'the image %j is refused',
+  (image) => expect(plan({ image })).rejects.toMatchObject({ code: 'invalid_policy' }),
+);
+
+test("the operator's image serves when the project names none, and with neither the spawn is refused", async () => {
+  expect((await plan({ image: undefined }, { image: 'house' })).image).toBe('house');
+  await expect(plan({ image: undefined })).rejects.toMatchObject({ code: 'refused' });
+});
+
+test.each([
+  [undefined, undefined, undefined],
+  [undefined, 'host', 'host'],
+  ['host', 'host', 'host'],
+  ['none', 'host', 'none'],
+  ['bridge', 'host', 'bridge'],
+  ['bridge', undefined, 'bridge'],
+  ['bridge', 'none', 'none'],
+  ['bridge', 'filtered', 'filtered'],
+])('the project asks for %s and the operator for %s: the network is %s', async (networkMode, network, chosen) => {
+  const planned = await plan({ networkMode }, { network });
+  expect([planned.network, planned.reachesLoopback]).toEqual([chosen, chosen === 'host']);
+});
+
+test.each(['host', 'container:db', 'ns:/proc/1/ns/net', 'slirp4netns:allow_host_loopback=true', 'backend_default'])(
+  'a project cannot choose the network %s',
+  (networkMode) => expect(plan({ networkMode })).rejects.toMatchObject({ code: 'refused' }),
+);
