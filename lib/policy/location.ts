@@ -4,6 +4,7 @@ import type { Environment } from '../common/environment.ts';
 import { UsageError } from '../common/errors.ts';
 import { findLinkedWorktree } from '../system/git-worktree.ts';
 import { xdgDirectory } from '../system/home.ts';
+import { reallyExists } from '../system/placeholder.ts';
 
 /** Where one project's files are. Finding this parses none of them. */
 export interface Location {
@@ -67,7 +68,7 @@ function findRoot(cwd: string): { root: string; marked: boolean } {
 }
 
 function nearestWith(directory: string, marks: readonly string[]): string | undefined {
-  if (marks.some((mark) => existsSync(join(directory, mark)))) return directory;
+  if (marks.some((mark) => reallyExists(join(directory, mark)))) return directory;
   return directory === dirname(directory) ? undefined : nearestWith(dirname(directory), marks);
 }
 

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { readIfPresent } from './files.ts';
+import { reallyExists } from './placeholder.ts';
 
 export interface LinkedWorktree {
   root: string;
@@ -12,18 +13,19 @@ export interface LinkedWorktree {
   mainRoot: string | undefined;
 }
 
-/** Reads git's own files rather than running git. A submodule has no `commondir`, and so is no linked worktree. */
+/** Reads git's own files rather than running git. A submodule shares no other git directory, so it is not one. */
 export function findLinkedWorktree(directory: string): LinkedWorktree | undefined {
   const dotGit = join(directory, '.git');
-  const stats = statSync(dotGit, { throwIfNoEntry: false });
-  if (stats === undefined) return directory === dirname(directory) ? undefined : findLinkedWorktree(dirname(directory));
+  if (!reallyExists(dotGit))
+    return directory === dirname(directory) ? undefined : findLinkedWorktree(dirname(directory));
 
-  const pointer = stats.isFile() ? /^gitdir: (.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1] : undefined;
+  const pointer = statSync(dotGit).isFile() ? /^gitdir: (.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1] : undefined;
   if (pointer === undefined) return undefined;
   const gitDir = resolve(directory, pointer);
   const common = readIfPresent(join(gitDir, 'commondir'));
   if (common === undefined) return undefined;
   const commonDir = resolve(gitDir, common.trimEnd());
+  if (commonDir === gitDir) return undefined;
   return {
     root: directory,
     gitDir,
