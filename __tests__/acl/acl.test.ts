@@ -30,6 +30,12 @@ test('an answer names the deciding entry', () => {
   });
 });
 
+test.each(['ab', 'ba'])('of two roles that agree, the answer names the same one in the order %s', (order) => {
+  const roles = Object.fromEntries([...order].map((role) => [role, ['user:x']]));
+  const entries = [...order].map((role) => allow(`role:${role}`, PAY, 'read'));
+  expect(new Acl([layer('settings', { roles, entries })]).check('user:x', TASK, 'read').via_role).toBe('role:a');
+});
+
 test('a malformed question is an error, never an answer', () => {
   const acl = new Acl([bundled]);
   expect(() => acl.check(OPERATOR, `${TASK}/../t2`, 'read')).toThrow(UsageError);

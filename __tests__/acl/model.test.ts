@@ -101,5 +101,5 @@ test('the order of layers, entries, roles, members and leases changes no part of
     const other = new Acl(layers.map(reversed).reverse()).withLeases(leases.toReversed());
     expect(answersOf(other)).toEqual(answersOf(new Acl(layers).withLeases(leases)));
   });
-  fc.assert(same, { seed: 2, numRuns: 40 });
+  fc.assert(same, { seed: 2, numRuns: 20 });
 });

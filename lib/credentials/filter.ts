@@ -59,7 +59,7 @@ function firstMatch(patterns: readonly string[], name: string): string | undefin
   return matchers.find(({ matches }) => matches(name))?.pattern;
 }
 
-/** The literal prefix is compared first: most globs are then never compiled, and none can reach beyond its prefix. */
+/** The literal prefix is compared first, so that a launch compiles only the globs that it has a use for. */
 function compile(pattern: string): Matcher {
   const prefix = /^\w*/.exec(pattern)?.[0] ?? '';
   if (prefix === pattern) return { pattern, matches: (name) => name === pattern };
