@@ -5,6 +5,7 @@ import { gemini } from './agents/gemini.ts';
 import { opencode } from './agents/opencode.ts';
 import { qwen } from './agents/qwen.ts';
 import { MULTI_PROVIDER_KEYS } from './providers.ts';
+import { SDK_RECIPE, sdkRecipe } from './sdk-recipe.ts';
 import type { Adapter } from './types.ts';
 
 /** Every agent that is recognised. Those written out here are known only by name and keys. */
@@ -15,7 +16,7 @@ export const ADAPTERS: readonly Adapter[] = [
   qwen,
   opencode,
   aider,
-  { id: 'goose', programs: ['goose'], usualKeys: MULTI_PROVIDER_KEYS },
+  { id: 'goose', programs: ['goose'], usualKeys: MULTI_PROVIDER_KEYS, broker: SDK_RECIPE },
   { id: 'cursor', programs: ['cursor-agent'], usualKeys: ['CURSOR_API_KEY'] },
   {
     id: 'copilot',
@@ -24,5 +25,10 @@ export const ADAPTERS: readonly Adapter[] = [
     usualKeys: ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN'],
   },
   { id: 'amp', programs: ['amp'], package: '@sourcegraph/amp', usualKeys: ['SRC_ACCESS_TOKEN'] },
-  { id: 'openai_agents', programs: [], usualKeys: ['OPENAI_API_KEY'] },
+  { id: 'openai_agents', programs: [], usualKeys: ['OPENAI_API_KEY'], broker: sdkRecipe(['openai']) },
 ];
+
+/** An id that is not in the catalogue, `generic` among them, is a program that may use any provider's SDK. */
+export function adapterNamed(id: string): Adapter {
+  return ADAPTERS.find((adapter) => adapter.id === id) ?? { id, programs: [], usualKeys: [], broker: SDK_RECIPE };
+}

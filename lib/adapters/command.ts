@@ -1,5 +1,5 @@
 import { UsageError } from '../common/errors.ts';
-import { ADAPTERS } from './catalogue.ts';
+import { ADAPTERS, adapterNamed } from './catalogue.ts';
 import { readFlags } from './flags.ts';
 import type { Adapter, Flag } from './types.ts';
 import { type Invocation, unwrap } from './unwrap.ts';
@@ -15,8 +15,6 @@ export interface AgentCommand {
   flags: readonly Flag[];
 }
 
-const GENERIC = 'generic';
-
 export function readCommand(argv: readonly string[], declared?: string): AgentCommand {
   const invocation = unwrap(argv);
   const { program, args } = invocation;
@@ -26,8 +24,7 @@ export function readCommand(argv: readonly string[], declared?: string): AgentCo
       hint: 'leave `--adapter` out: it is for programs that are not recognised',
     });
   }
-  const id = declared || GENERIC;
-  const adapter = known ?? ADAPTERS.find((each) => each.id === id) ?? { id, programs: [], usualKeys: [] };
+  const adapter = known ?? adapterNamed(declared || 'generic');
   const flags = adapter.syntax ? readFlags(args, adapter.syntax) : [];
   if (known) return { invocation, adapter, source: 'the command', isKnown: true, flags };
   // A wrapper is likely to hand `--model` on, while its `-m` or `-c` is as likely to be Python's or the shell's.

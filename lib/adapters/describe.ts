@@ -4,13 +4,11 @@ import { type Environment, variablesOf } from '../common/environment.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
 import { type AgentCommand, readCommand } from './command.ts';
 import { publicEndpoint } from './endpoint.ts';
-import type { CommandRequest, DescribedCommand } from './types.ts';
+import type { Attachment, Choice, CommandRequest, DescribedCommand } from './types.ts';
 import { overrides } from './unwrap.ts';
+import { chooseUpstreams } from './upstreams.ts';
 
 type Axis = 'model' | 'endpoint';
-
-/** A value, who chose it, and whether the agent has yet to be told. */
-type Choice = Observed & { by: 'caller' | 'project'; untold: boolean };
 
 const NOT_CHOSEN: Observed = { value: '', source: 'not given' };
 
@@ -23,17 +21,19 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
 
   const model = choose('model', command, seen, request);
   const endpoint = choose('endpoint', command, seen, request);
+  const brokered = request.upstreams && chooseUpstreams(command, endpoint, seen, request.upstreams);
   const toldModel = tell('model', model, command);
-  const toldEndpoint = tell('endpoint', endpoint, command);
-  const settings = [...(adapter.settings ?? []), adapter.model?.variable, adapter.endpoint?.variable];
+  // A brokered agent is told of the broker alone, once it has a lease.
+  const toldEndpoint = brokered ? {} : tell('endpoint', endpoint, command);
+  const settings = [...(adapter.settings ?? []), adapter.model?.variable, !brokered && adapter.endpoint?.variable];
   const inherited = Object.fromEntries(settings.flatMap((name) => (name ? [[name, request.env[name]]] : [])));
 
   return {
     adapter: { value: adapter.id, source: command.source },
     model: observed('model', model),
-    endpoint: observed('endpoint', endpoint),
-    namedEndpoint: endpoint?.value ? { url: endpoint.value, by: endpoint.by } : undefined,
-    argv: [...invocation.head, ...toldModel.args, ...toldEndpoint.args, ...invocation.args],
+    endpoint: observed('endpoint', brokered ? brokered.endpoint : endpoint),
+    upstreams: brokered?.upstreams,
+    argv: [...invocation.head, ...(toldModel.args ?? []), ...(toldEndpoint.args ?? []), ...invocation.args],
     variables: variablesOf({ ...inherited, ...toldModel.variables, ...toldEndpoint.variables }),
     usualKeys: adapter.usualKeys,
     configPaths:
@@ -44,8 +44,8 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
 function refuseCloudModes({ adapter }: AgentCommand, seen: Environment): void {
   const mode = adapter.cloudModes?.find((name) => /^\s*(1|true|yes|on)\s*$/i.test(seen[name] ?? ''));
   if (mode === undefined) return;
-  throw new RefusedError(`\`${mode}\` makes ${adapter.id} use cloud variables that the storage-key scrub removes`, {
-    hint: `unset \`${mode}\` and use an API key, or name a gateway to that cloud with \`--endpoint\``,
+  throw new RefusedError(`\`${mode}\` makes ${adapter.id} sign in to a cloud with variables that it would not get`, {
+    hint: `the storage-key scrub removes cloud credentials: unset \`${mode}\`, and use an API key or a gateway`,
   });
 }
 
@@ -67,12 +67,8 @@ function choose(axis: Axis, command: AgentCommand, seen: Environment, request: C
 }
 
 /** The arguments or the variable that give the agent a choice which it would not otherwise see. */
-function tell(
-  axis: Axis,
-  choice: Choice | undefined,
-  command: AgentCommand,
-): { args: string[]; variables?: Environment } {
-  if (!choice?.untold) return { args: [] };
+function tell(axis: Axis, choice: Choice | undefined, command: AgentCommand): Attachment {
+  if (!choice?.untold) return {};
   const { write, variable } = command.adapter[axis] ?? {};
   const hasSecret = observed(axis, choice).value !== choice.value;
   if (write && command.isKnown && !hasSecret) return { args: write(choice.value, command.flags) };
@@ -81,8 +77,8 @@ function tell(
       `the command's \`env\` removes \`${variable}\`, which carries the ${axis} of ${choice.source}`,
     );
   }
-  if (variable) return { args: [], variables: { [variable]: choice.value } };
-  if (!write || !command.isKnown) return { args: [] };
+  if (variable) return { variables: { [variable]: choice.value } };
+  if (!write || !command.isKnown) return {};
   throw new UsageError(`the endpoint in ${choice.source} has a password or a query, which would show in \`ps\``, {
     hint: `${command.adapter.id} takes an endpoint only as an argument: put this one in its own settings`,
   });

@@ -22,6 +22,11 @@ export function lastValue(flags: readonly Flag[], names: readonly string[]): Obs
   return flag && { value: flag.value ?? '', source: `the command's ${flag.name}` };
 }
 
+/** Finds the first flag with one of these names. */
+export function firstOf(...names: string[]): (flags: readonly Flag[]) => string | undefined {
+  return (flags) => flags.find(({ name }) => names.includes(name))?.name;
+}
+
 /** A choice that is made with `long`, or with one of its other names. */
 export function chosenByFlag(long: string, ...aliases: string[]): Selector {
   return { read: (flags) => lastValue(flags, [long, ...aliases]), write: (value) => [`${long}=${value}`] };

@@ -1,5 +1,6 @@
 import type { Observed } from '../admission/types.ts';
 import type { Environment, Variables } from '../common/environment.ts';
+import type { Provider, ProviderUrls } from './providers.ts';
 
 /** An adapter, a model and an endpoint, as far as someone chose them. */
 export interface ExecutorChoice {
@@ -16,6 +17,8 @@ export interface CommandRequest {
   flags: ExecutorChoice;
   /** What `bernstein.yaml` selects for the role. */
   project: ExecutorChoice;
+  /** Set under the broker: the upstreams that stand in for the providers' own hosts. */
+  upstreams?: ProviderUrls;
 }
 
 /** What a command would really run. */
@@ -24,8 +27,8 @@ export interface DescribedCommand {
   model: Observed;
   /** Without any password or query, so it may be recorded. */
   endpoint: Observed;
-  /** The endpoint in full, which may hold a password, and who named it. */
-  namedEndpoint?: { url: string; by: 'caller' | 'project' };
+  /** Set under the broker: where it would call each provider. */
+  upstreams?: readonly Upstream[];
   /** The command, with whatever a flag or the project chose passed on to the agent. */
   argv: readonly string[];
   /** The adapter's own non-secret settings for the child: config directory, model, endpoint. */
@@ -34,6 +37,49 @@ export interface DescribedCommand {
   usualKeys: readonly string[];
   /** Absolute paths of the agent's own configuration, which a sandbox leaves writable. */
   configPaths: readonly string[];
+}
+
+/** A model or an endpoint, who chose it, and whether the agent has yet to be told. */
+export type Choice = Observed & { by: 'caller' | 'project'; untold: boolean };
+
+export interface Upstream {
+  provider: Provider;
+  url: string;
+  /** Whether the agent itself may call this provider. The others are for its sub-agents. */
+  isOwn: boolean;
+  /** Set when the caller chose this URL over the usual one: where, in words for a person. */
+  namedIn?: string;
+}
+
+/** What is added to a command: arguments, which go right after the program, and variables. */
+export interface Attachment {
+  args?: readonly string[];
+  variables?: Variables;
+}
+
+/** How an agent reaches the broker. */
+export interface BrokerLink {
+  /** The broker's base URL for a provider, in the form that the provider's SDK takes. */
+  urlOf(provider: Provider): string;
+  placeholder: string;
+  /** The providers that the broker will call for this session. */
+  routed: readonly Provider[];
+}
+
+/** How an agent is kept on the broker. */
+export interface BrokerRecipe {
+  /** The APIs that the agent can speak. */
+  providers: readonly Provider[];
+  attach(link: BrokerLink): Attachment;
+  /** The flag, if any, with which the agent would go round the broker or leave the supervised process. */
+  escapeIn?(flags: readonly Flag[]): string | undefined;
+}
+
+/** An MCP server over HTTP, whose bearer token is in a variable of the agent's. */
+export interface McpServer {
+  name: string;
+  url: string;
+  tokenVariable: string;
 }
 
 /** One option of a command line. `name` has its dashes. */
@@ -73,7 +119,11 @@ export interface Adapter {
   endpoint?: Selector;
   /** Its other variables that hold no secret. They reach it from the caller without a grant. */
   settings?: readonly string[];
-  /** Variables that switch it to a cloud whose credentials are storage keys. */
+  /** Variables that switch it to a cloud whose credentials it would lack. */
   cloudModes?: readonly string[];
+  /** Absent for an agent that talks only to its maker's own service. */
+  broker?: BrokerRecipe;
+  /** The arguments that attach a server and approve its tools in advance. */
+  mcpArgs?(server: McpServer): string[];
   configPaths?(home: string, env: Environment): string[];
 }

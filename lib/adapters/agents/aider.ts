@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import { chosenByFlag } from '../flags.ts';
+import { chosenByFlag, firstOf } from '../flags.ts';
 import { MULTI_PROVIDER_KEYS } from '../providers.ts';
+import { SDK_RECIPE } from '../sdk-recipe.ts';
 import type { Adapter } from '../types.ts';
 
 /** Python's argparse takes any prefix that fits one flag alone. No prefix of `--model` does. */
@@ -13,5 +14,6 @@ export const aider: Adapter = {
   syntax: { valued: ['--model', ...API_BASE] },
   model: { ...chosenByFlag('--model'), variable: 'AIDER_MODEL' },
   endpoint: { ...chosenByFlag(...API_BASE), variable: 'OPENAI_API_BASE' },
+  broker: { ...SDK_RECIPE, escapeIn: firstOf(...API_BASE, '--api-key', '--openai-api-key', '--anthropic-api-key') },
   configPaths: (home) => [join(home, '.aider')],
 };

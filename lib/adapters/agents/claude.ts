@@ -1,12 +1,13 @@
 import { join } from 'node:path';
-import { chosenByFlag } from '../flags.ts';
+import { chosenByFlag, firstOf } from '../flags.ts';
 import type { Adapter } from '../types.ts';
 
 const VALUED = `-n --add-dir --agent --agents --allowed-tools --allowedTools --append-system-prompt
-  --append-system-prompt-file --betas --debug-file --disallowed-tools --disallowedTools --effort --fallback-model --file
-  --input-format --json-schema --max-budget-usd --max-turns --mcp-config --model --name --output-format
-  --permission-mode --permission-prompt-tool --plugin-dir --session-id --setting-sources --settings --system-prompt
-  --system-prompt-file --tools`;
+  --append-system-prompt-file --autocompact --betas --debug-file --disallowed-tools --disallowedTools --effort
+  --environment --fallback-model --file --input-format --json-schema --max-budget-usd --max-turns --mcp-config --model
+  --name --output-format --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url
+  --remote-control-session-name-prefix --session-id --setting-sources --settings --system-prompt --system-prompt-file
+  --system-prompt-snapshot --tools`;
 
 export const claude: Adapter = {
   id: 'claude',
@@ -28,7 +29,25 @@ export const claude: Adapter = {
     'DISABLE_ERROR_REPORTING',
     'DISABLE_TELEMETRY',
   ],
-  cloudModes: ['CLAUDE_CODE_USE_BEDROCK', 'CLAUDE_CODE_USE_VERTEX'],
+  cloudModes: ['CLAUDE_CODE_USE_BEDROCK', 'CLAUDE_CODE_USE_VERTEX', 'CLAUDE_CODE_USE_FOUNDRY'],
+  broker: {
+    providers: ['anthropic'],
+    attach: ({ urlOf, placeholder }) => ({
+      variables: {
+        ANTHROPIC_BASE_URL: urlOf('anthropic'),
+        // With ANTHROPIC_API_KEY it would ask whether to use the key, and default to no.
+        ANTHROPIC_AUTH_TOKEN: placeholder,
+        // Keeps settings files from replacing the two above.
+        CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: '1',
+      },
+    }),
+    escapeIn: firstOf('--bg', '--background', '--cloud', '--environment', '--desktop', '--tmux'),
+  },
+  // Both flags are variadic: without `=` they would swallow the prompt.
+  mcpArgs: ({ name, url, tokenVariable }) => {
+    const server = { type: 'http', url, alwaysLoad: true, headers: { Authorization: `Bearer \${${tokenVariable}}` } };
+    return [`--mcp-config=${JSON.stringify({ mcpServers: { [name]: server } })}`, `--allowedTools=mcp__${name}`];
+  },
   configPaths: (home, env) =>
     env.CLAUDE_CONFIG_DIR ? [env.CLAUDE_CONFIG_DIR] : [join(home, '.claude'), join(home, '.claude.json')],
 };

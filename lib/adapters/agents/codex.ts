@@ -1,15 +1,17 @@
 import { join } from 'node:path';
 import type { Observed } from '../../admission/types.ts';
 import { UsageError } from '../../common/errors.ts';
-import { lastValue, splitAssignment } from '../flags.ts';
-import { PROVIDER_KEYS } from '../providers.ts';
+import { firstOf, lastValue, splitAssignment } from '../flags.ts';
+import { PLACEHOLDER_VARIABLE, PROVIDERS } from '../providers.ts';
 import type { Adapter, Flag } from '../types.ts';
+
+const PROVIDER_SETTING = /^(model_providers?|openai_base_url|chatgpt_base_url|oss_provider)\b/;
 
 export const codex: Adapter = {
   id: 'codex',
   programs: ['codex'],
   package: '@openai/codex',
-  usualKeys: PROVIDER_KEYS.openai,
+  usualKeys: PROVIDERS.openai.keys,
   syntax: { valued: ['-m', '--model', '-c', '--config', '-a', '-C', '-i', '-o', '-p', '-s'] },
   model: {
     read: (flags) => lastValue(flags, ['-m', '--model']) ?? configured(flags, 'model'),
@@ -23,6 +25,28 @@ export const codex: Adapter = {
     write: (url, flags) => configure({ [endpointKey(flags)]: url }),
   },
   settings: ['CODEX_HOME'],
+  broker: {
+    providers: ['openai'],
+    // A provider of its own also keeps codex off its shared background server, which holds an earlier launch's token.
+    attach: ({ urlOf }) => ({
+      args: configure({
+        model_provider: 'bernstein',
+        'model_providers.bernstein.name': 'bernstein',
+        'model_providers.bernstein.base_url': urlOf('openai'),
+        'model_providers.bernstein.env_key': PLACEHOLDER_VARIABLE,
+      }),
+    }),
+    escapeIn: (flags) => {
+      const setting = overridesIn(flags).find(({ name }) => PROVIDER_SETTING.test(name));
+      return setting ? `-c ${setting.name}` : firstOf('--oss', '--local-provider', '--cloud', '--remote')(flags);
+    },
+  },
+  mcpArgs: ({ name, url, tokenVariable }) =>
+    configure({
+      [`mcp_servers.${name}.url`]: url,
+      [`mcp_servers.${name}.bearer_token_env_var`]: tokenVariable,
+      [`mcp_servers.${name}.default_tools_approval_mode`]: 'approve',
+    }),
   configPaths: (home, env) => [env.CODEX_HOME || join(home, '.codex')],
 };
 

@@ -1,0 +1,57 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { childrenOf } from '../../lib/broker/json-children.ts';
+import { modelsOf } from '../../lib/broker/models.ts';
+
+const read = (body, inPath) => modelsOf(Buffer.from(body), inPath);
+
+test.each([
+  [' { "mod\\u0065l" : "\\u0061" }\n', ['a']],
+  ['{"messages":[{"model":"x","text":"é\\\\"},"\\",\\"model\\":\\"x"],"model":"a"}', ['a']],
+  ['{"model":"a","fallbacks":[{"model":"b"},"c"],"models":["a","d"]}', ['a', 'b', 'c', 'd']],
+  [
+    '{"model":"a","fallbacks":null,"tools":[{"model":"b","model":"c"},{"schema":{"model":{}}},{"model":null}]}',
+    ['a', 'b', 'c'],
+  ],
+])('%s calls %j', (body, models) => {
+  expect(read(body)).toEqual(models);
+});
+
+test('a model in the path does not hide those in the body', () => {
+  expect(read('{}', 'a')).toEqual(['a']);
+  expect(read('{"model":"models/b","generateContentRequest":{"model":"models/c"}}', 'a')).toEqual(['a', 'b', 'c']);
+});
+
+test.each([
+  ['', /not a JSON object/],
+  ['[{"model":"a"}]', /not a JSON object/],
+  ['{"model":"a"', /not a JSON object/],
+  ['{"model":"a"}{"model":"b"}', /not a JSON object/],
+  ['{"model":"a",model:"b"}', /not a JSON object/],
+  ['{"model":"a","x":[/*"*/],"model":"b"/*"]*/}', /not a JSON object/],
+  ['{"model":"a","x":1 "model":"b"}', /not a JSON object/],
+  ['{"model":"a","model":"b"}', /more than once/],
+  ['{"model":"a","mod\\u0065l":"b"}', /more than once/],
+  ['{"model":"a","MODEL":"b"}', /more than once/],
+  ['{"Model":"a"}', /names no `model`/],
+  ['{"x":{"model":"a"}}', /names no `model`/],
+  ['{"model":["a"]}', /not a name/],
+  ['{"model":""}', /not a name/],
+  ['{"model":" a"}', /not a name/],
+  ['{"model":"a\\u0000b"}', /not a name/],
+  ['{"model":"a","fallbacks":"default"}', /for the provider to choose/],
+])('%s is refused', (body, why) => {
+  expect(() => read(body)).toThrow(why);
+});
+
+test('any JSON object is split as JSON.parse reads it', () => {
+  const text = fc.string({ unit: fc.constantFrom(...'"\\{}[],: aé') });
+  const object = fc.dictionary(text, fc.oneof(text, fc.jsonValue({ maxDepth: 3 }), fc.dictionary(text, text)));
+  const property = fc.property(object, fc.constantFrom(0, 2, '\t'), (value, indent) => {
+    const json = JSON.stringify(value, null, indent);
+    expect(childrenOf(json).map((child) => [child.name, JSON.parse(child.json)])).toEqual(
+      Object.entries(JSON.parse(json)),
+    );
+  });
+  fc.assert(property, { seed: 7, numRuns: 300 });
+});

@@ -1,0 +1,61 @@
+import type { Provider } from '../adapters/providers.ts';
+import type { Json } from '../common/json.ts';
+
+/** What the broker knows of one provider's HTTP API. Paths are relative to the base URL that its SDK takes. */
+interface Api {
+  /** Inference and token counts, by POST. The model is in the body, unless the pattern captures it. */
+  calls: RegExp;
+  /** Model lists, by GET. */
+  lists: RegExp;
+  /** The status that its agents show to the user without retrying. */
+  refusalStatus: number;
+  errorBody(status: number, message: string): Json;
+  authorize(key: string, name: string, headers: Record<string, unknown>): Record<string, string>;
+}
+
+const bearer = (key: string) => ({ authorization: `Bearer ${key}` });
+
+const ANTHROPIC_ERRORS: Record<number, string> = {
+  401: 'authentication_error',
+  403: 'permission_error',
+  404: 'not_found_error',
+  413: 'request_too_large',
+};
+const GEMINI_ERRORS: Record<number, string> = { 401: 'UNAUTHENTICATED', 403: 'PERMISSION_DENIED', 404: 'NOT_FOUND' };
+
+export const APIS: Record<Provider, Api> = {
+  anthropic: {
+    calls: /^\/v1\/messages(?:\/count_tokens)?$/,
+    lists: /^\/v1\/models(?:\/\w[\w.-]*)?$/,
+    refusalStatus: 403,
+    errorBody: (status, message) => ({
+      type: 'error',
+      error: { type: ANTHROPIC_ERRORS[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error'), message },
+    }),
+    authorize: (key, name, headers): Record<string, string> => {
+      if (name === 'ANTHROPIC_API_KEY') return { 'x-api-key': key };
+      if (name === 'ANTHROPIC_AUTH_TOKEN') return bearer(key);
+      // The agent does not know that it is on a subscription's token, and so does not ask for this itself.
+      const betas = [headers['anthropic-beta'], 'oauth-2025-04-20'].filter(Boolean).join(',');
+      return { ...bearer(key), 'anthropic-beta': betas };
+    },
+  },
+  openai: {
+    calls: /^\/(?:chat\/completions|responses(?:\/compact|\/input_tokens)?)$/,
+    lists: /^\/models(?:\/\w[\w.-]*)?$/,
+    refusalStatus: 400,
+    errorBody: (status, message) => ({
+      error: { message, type: status < 500 ? 'invalid_request_error' : 'server_error', param: null, code: null },
+    }),
+    authorize: bearer,
+  },
+  gemini: {
+    calls: /^\/v1(?:beta|alpha)?\/models\/(\w[\w.-]{0,199}):(?:generateContent|streamGenerateContent|countTokens)$/,
+    lists: /^\/v1(?:beta|alpha)?\/models(?:\/\w[\w.-]*)?$/,
+    refusalStatus: 403,
+    errorBody: (code, message) => ({
+      error: { code, message, status: GEMINI_ERRORS[code] ?? (code < 500 ? 'INVALID_ARGUMENT' : 'UNAVAILABLE') },
+    }),
+    authorize: (key) => ({ 'x-goog-api-key': key }),
+  },
+};

@@ -1,0 +1,80 @@
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { Dispatcher } from 'undici';
+import { errnoOf, SupervisorError } from '../common/errors.ts';
+
+export interface Outgoing {
+  upstream: string;
+  /** The path and the query below `upstream`. */
+  target: string;
+  /** The agent's. Its credentials are dropped, and `credentials` go in their place. */
+  headers: IncomingHttpHeaders;
+  credentials: Record<string, string>;
+  /** Absent for a GET. */
+  body?: Buffer;
+}
+
+const HOP_BY_HOP = ['connection', 'keep-alive', 'te', 'trailer', 'transfer-encoding', 'upgrade', 'proxy-connection'];
+const NOT_SENT_BACK = new Set(HOP_BY_HOP);
+const NOT_SENT_ON = new Set([
+  ...HOP_BY_HOP,
+  ...['host', 'content-length', 'expect', 'x-http-method-override'],
+  ...['authorization', 'proxy-authorization', 'x-api-key', 'x-goog-api-key', 'api-key'],
+]);
+
+/**
+ * Sends one request and streams the answer back as it comes, at the agent's pace. Closing `response` cancels it.
+ * Rejects when the upstream fails; if the answer had begun by then, `response.headersSent` says so.
+ */
+export function relay(dispatcher: Dispatcher, outgoing: Outgoing, response: ServerResponse): Promise<void> {
+  const { upstream, target, headers, credentials, body } = outgoing;
+  const { origin } = new URL(upstream);
+  const options = {
+    origin,
+    path: upstream.slice(origin.length) + target,
+    method: body ? 'POST' : 'GET',
+    headers: Object.assign(without(headers, NOT_SENT_ON), credentials),
+    body,
+    // A model may think for longer than any limit chosen here. The agent has its own, and cancels.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  };
+  return new Promise((resolve, reject) => {
+    let hasData = false;
+    dispatcher.dispatch(options, {
+      onRequestStart(controller) {
+        const cancel = () => response.writableEnded || controller.abort(new Error('the agent has gone'));
+        if (response.destroyed) cancel();
+        response.on('close', cancel).on('drain', () => controller.resume());
+      },
+      onResponseStart(controller, status, headers) {
+        if (status < 200) return;
+        // Passed back, a redirect would have the agent take its prompt to a host that no rule has judged.
+        if (status >= 300 && status < 400 && headers.location) {
+          controller.abort(
+            new SupervisorError('unavailable', `\`${upstream}\` redirects, and the broker does not follow`),
+          );
+          return;
+        }
+        response.writeHead(status, without(headers, NOT_SENT_BACK));
+        // Headers leave with the first chunk when that is already here, and otherwise do not wait for it.
+        process.nextTick(() => hasData || response.writableEnded || response.flushHeaders());
+      },
+      onResponseData(controller, chunk) {
+        hasData = true;
+        if (!response.write(chunk)) controller.pause();
+      },
+      onResponseEnd() {
+        response.end();
+        resolve();
+      },
+      onResponseError(_controller, error) {
+        const why = `the broker's request to \`${upstream}\` failed (${errnoOf(error) ?? error.name})`;
+        reject(error instanceof SupervisorError ? error : new SupervisorError('unavailable', why));
+      },
+    });
+  });
+}
+
+function without(headers: IncomingHttpHeaders, dropped: ReadonlySet<string>): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !dropped.has(name)));
+}

@@ -1,0 +1,27 @@
+// A caller's key must outlive a restart of the supervisor, yet reach no file. So the placeholder that the agent holds
+// carries it, encrypted, and the store holds the means to open that, until the lease ends. Neither half is the key.
+import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
+import type { Variables } from '../common/environment.ts';
+
+/** The store's half. With the digest, whoever can read the store still cannot make a placeholder. */
+export type Seal = { key: string; digest: string };
+
+const PREFIX = 'bsp_';
+const CIPHER = 'aes-256-ctr';
+/** Each key encrypts one message, so the counter may always start at zero. */
+const COUNTER = new Uint8Array(16);
+
+export function sealPlaceholder(keys: Variables): { placeholder: string; seal: Seal } {
+  const key = randomBytes(32);
+  // The nonce keeps a placeholder unguessable when it carries no key.
+  const content = JSON.stringify({ nonce: randomBytes(24).toString('base64url'), keys });
+  const placeholder = PREFIX + createCipheriv(CIPHER, key, COUNTER).update(content, 'utf8').toString('base64url');
+  return { placeholder, seal: { key: key.toString('hex'), digest: hash('sha256', placeholder) } };
+}
+
+/** The keys inside, or nothing for any text but the very placeholder. The digest is what authenticates it. */
+export function openPlaceholder(placeholder: string, { key, digest }: Seal): Variables | undefined {
+  if (hash('sha256', placeholder) !== digest) return undefined;
+  const decipher = createDecipheriv(CIPHER, Buffer.from(key, 'hex'), COUNTER);
+  return JSON.parse(decipher.update(placeholder.slice(PREFIX.length), 'base64url').toString()).keys;
+}
