@@ -19,6 +19,9 @@ export function readAdmissionBlock(block: Field<AdmissionBlock | undefined>): Ad
         'rename one, since a decision record names its rule by id',
       );
     }
+    if (id.value.startsWith('operator:')) {
+      throw id.fault('a rule id cannot start with `operator:`', "rename it, since records mark the ceiling's rules so");
+    }
     rules.set(id.value, readRule(rule));
   }
   return { mode: block.value.mode ?? 'enforce', rules: [...rules.values()] };

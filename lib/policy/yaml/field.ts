@@ -82,7 +82,11 @@ export class Field<T> {
     try {
       return parser(this.value);
     } catch (error) {
-      throw error instanceof SupervisorError ? this.fault(error.message, error.hint) : error;
+      if (!(error instanceof SupervisorError)) throw error;
+      throw this.fault(
+        error.message.replace(/`(.*)`/s, (_, input) => quote(input)),
+        error.hint,
+      );
     }
   }
 }

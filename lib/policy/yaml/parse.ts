@@ -1,52 +1,40 @@
-import { isNode, LineCounter, parseDocument, type YAMLError } from 'yaml';
-import { PolicyError } from '../../common/errors.ts';
+import { LineCounter, parseDocument } from 'yaml';
 import { Field } from './field.ts';
-import { toPlainData } from './plain-data.ts';
-
-const QUOTE_IT = 'put the value in quotes';
-
-const SYNTAX_FAULTS: Partial<Record<YAMLError['code'], { message?: string; hint: string }>> = {
-  TAB_AS_INDENT: { message: 'a tab is used as indentation', hint: 'indent with spaces' },
-  MULTIPLE_DOCS: { message: 'the file holds a second YAML document', hint: 'remove this `---` and merge the two' },
-  BAD_ALIAS: { message: 'a bare `*` or `&` is YAML syntax', hint: 'put it in quotes, as in "*"' },
-  TAG_RESOLVE_FAILED: { message: 'a value that starts with `!` is a YAML tag', hint: QUOTE_IT },
-  NON_STRING_KEY: { message: 'a key is not plain text', hint: 'put the key in quotes' },
-  BAD_SCALAR_START: { hint: QUOTE_IT },
-  BLOCK_AS_IMPLICIT_KEY: { hint: 'check the indentation, and quote a value that holds `: `' },
-  RESOURCE_EXHAUSTION: { message: 'the file is nested too deeply', hint: 'a policy needs only a few levels' },
-};
+import { tooDeep, toPlainData } from './plain-data.ts';
+import { syntaxError } from './syntax-error.ts';
 
 /** Reads one YAML or JSON document. One that holds nothing but comments gives `undefined`. */
 export function parseYaml(text: string, path: string): Field<unknown> | undefined {
-  const lineCounter = new LineCounter();
   // YAML counts a lone CR as a line break and the parser does not, so a first comment would swallow the file.
-  const { contents, errors, warnings } = parseDocument(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), {
-    lineCounter,
-    schema: 'core',
-    resolveKnownTags: false,
-    stringKeys: true,
-    prettyErrors: false,
-    // Its check takes quadratic time. `toPlainData` makes its own.
-    uniqueKeys: false,
-  });
+  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const lines = new LineCounter();
   const at = (offset: number) => {
-    const { line, col } = lineCounter.linePos(offset);
+    const { line, col } = lines.linePos(offset);
     return `${path}:${line}:${col}`;
   };
+  const { contents, errors, warnings } = parseSource(source, lines, path);
 
   const fault = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-  if (fault) throw syntaxError(fault, at(fault.pos[0]));
-
+  if (fault) {
+    const { line } = lines.linePos(fault.pos[0]);
+    throw syntaxError(fault, source.slice(lines.lineStarts[line - 1], lines.lineStarts[line]), at(fault.pos[0]));
+  }
   const { data, offsets } = toPlainData(contents, at);
-  return data === null ? undefined : Field.root(data, isNode(contents) ? contents.range[0] : 0, { at, offsets });
+  return data === null ? undefined : Field.root(data, contents?.range[0] ?? 0, { at, offsets });
 }
 
-function syntaxError({ code, message }: YAMLError, at: string): PolicyError {
-  const known = SYNTAX_FAULTS[code];
-  // After a colon the parser quotes the source, which may hold a password.
-  const cause = message.replace(/(?<=\w): .*/s, '').replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
-  return new PolicyError(known?.message ?? `invalid YAML: ${cause}`, {
-    at,
-    hint: known?.hint ?? 'check the indentation, brackets and quotes here and on the line before',
-  });
+function parseSource(source: string, lineCounter: LineCounter, path: string) {
+  try {
+    return parseDocument(source, {
+      lineCounter,
+      schema: 'core',
+      resolveKnownTags: false,
+      stringKeys: true,
+      prettyErrors: false,
+      // Its check takes quadratic time. `toPlainData` makes its own.
+      uniqueKeys: false,
+    });
+  } catch (error) {
+    throw error instanceof RangeError ? tooDeep(path) : error;
+  }
 }

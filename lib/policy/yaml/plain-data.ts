@@ -21,7 +21,7 @@ export function toPlainData(root: ParsedNode | null, at: (offset: number) => str
 
   function convert(node: ParsedNode | null, depth: number): unknown {
     if (node === null) return null;
-    if (depth > MAX_DEPTH) throw fault(node, 'the file is nested too deeply', 'a policy needs only a few levels');
+    if (depth > MAX_DEPTH) throw tooDeep(at(node.range[0]));
     if (isAlias(node)) return expand(node);
     const before = size;
     size += isScalar(node) ? 16 + node.source.length : 16;
@@ -73,6 +73,10 @@ export function toPlainData(root: ParsedNode | null, at: (offset: number) => str
   }
 
   return { data: convert(root, 0), offsets };
+}
+
+export function tooDeep(at: string): PolicyError {
+  return new PolicyError('the file is nested too deeply', { at, hint: 'a policy needs only a few levels' });
 }
 
 export function isMapping(data: unknown): data is Record<string, unknown> {

@@ -39,7 +39,8 @@ function explain({ keyword, params, parentSchema = {} }: ErrorObject, field: Fie
     case 'additionalProperties': {
       const key: string = params.additionalProperty;
       const hint = suggest(key, Object.keys(parentSchema.properties));
-      return field.member(key).fault(`unknown key ${quote(key)} in ${field.name}`, hint);
+      // Inside braces, a comma in a URL's password starts a new key.
+      return field.member(key).fault(`unknown key ${quote(key.replace(/.*@/s, '…@'))} in ${field.name}`, hint);
     }
     case 'required':
       return field.fault(`${field.name} has no \`${params.missingProperty}\``, `add \`${params.missingProperty}:\``);
