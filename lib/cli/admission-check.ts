@@ -46,7 +46,7 @@ function printDecisions(options: CheckOptions): boolean {
 
 function tableRow({ subject, allowed, rule_id }: AdmissionDecision): Cell[] {
   const verdict: Cell = allowed ? { text: 'allow', colour: 'green' } : { text: 'refuse', colour: 'red' };
-  return [...subjectCells(subject), verdict, rule_id];
+  return [...subjectCells(subject), verdict, rule_id || '-'];
 }
 
 function jsonRow({ subject, allowed, reason, rule_id }: AdmissionDecision) {

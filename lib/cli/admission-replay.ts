@@ -24,7 +24,7 @@ function printReplay({ replayed, changed, rule_changed }: Replay): void {
     ...subjectCells(subject),
     outcomeCell(before),
     outcomeCell(after),
-    after.rule_id,
+    after.rule_id || '-',
   ]);
   if (rows.length > 0) printTable(['SESSION', ...SUBJECT_HEADER, 'WAS', 'NOW', 'RULE'], rows);
   const spawns = `${replayed} recorded spawn${replayed === 1 ? '' : 's'}`;

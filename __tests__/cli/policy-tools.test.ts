@@ -1,0 +1,149 @@
+import { chmodSync } from 'node:fs';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { admit } from '../../lib/admission/evaluate.ts';
+import { writeDecisionRecord } from '../../lib/audit/decision-record.ts';
+import { readGates } from '../../lib/policy/tools/gates.ts';
+import { writeStarters } from '../../lib/policy/tools/starters.ts';
+import { validatePolicyFiles } from '../../lib/policy/tools/validate.ts';
+import { closeWorlds, fixture, World } from '../support/world.ts';
+
+afterAll(closeWorlds);
+
+const CREDENTIALS = '.bernstein/credential_policy.yaml';
+const allow = (id, adapters) => ({ id, effect: 'allow', adapters });
+const gate = (mode, ...rules) => ({ admission: { mode, rules } });
+
+describe('admission check', () => {
+  test("a project's mode does not lift the operator's ceiling", async () => {
+    const settings = gate('enforce', allow('any', ['*']), { id: 'boxed', effect: 'deny', sandboxes: ['worktree'] });
+    const world = new World({ 'bernstein.yaml': gate('off', allow('all', ['*'])) }, { settings });
+    const { code, stdout, stderr } = await world.cli(['admission', 'check']);
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/refuse +operator:boxed\n$/);
+    expect(stderr).toMatch(/assumed adapter `auto` and sandbox `worktree`.*run --dry-run/);
+  });
+
+  test('--json is JSON with no block too', async () => {
+    expect(await new World().json(['admission', 'check'])).toMatchObject({
+      mode: 'off',
+      rows: [{ role: 'default', decision: 'allow', reason: 'no admission policy declared' }],
+    });
+  });
+
+  test('text from the file cannot reach the terminal as escapes or lines', async () => {
+    const file = { model: '\x1b[2J\nforged', ...gate('enforce', { id: '\x9b0m', effect: 'deny', models: ['*'] }) };
+    const { stdout, stderr } = await new World({ 'bernstein.yaml': file }).cli(['admission', 'check']);
+    expect(stdout).toContain('\\u001b[2J\\nforged');
+    expect(stdout + stderr).toMatch(/^[ -~\n]*$/);
+  });
+});
+
+test('admission replay reproduces every rule id, and lists what a draft would change', async () => {
+  const world = new World(
+    {
+      'bernstein.yaml': gate('warn', allow('c', ['c*'])),
+      'my draft.yaml': gate('enforce', allow('renamed', ['claude'])),
+    },
+    { settings: gate('enforce', allow('any', ['*']), { id: 'no-amp', effect: 'deny', adapters: ['amp'] }) },
+  );
+  const { gates } = readGates(world.location);
+  for (const adapter of ['claude', 'codex', 'gemini', 'amp']) {
+    const subject = { role: 'qa', adapter, model: '', endpoint: '', sandbox: 'none', task_type: 'fix' };
+    writeDecisionRecord(world.location.recordsDir, `qa-${adapter}`, admit(gates, subject));
+  }
+  const unreadable = ['{"allowed": tr', '{}'].map((text, n) =>
+    world.write(`.sdd/runtime/spawn_admission/${n}.json`, text),
+  );
+
+  expect(await world.json(['admission', 'replay'])).toEqual({ replayed: 4, changed: [], rule_changed: 0, unreadable });
+  expect((await world.ok(['admission', 'replay', '--policy', 'my draft.yaml'])).split('\n')).toEqual([
+    'SESSION    ROLE  ADAPTER  MODEL  ENDPOINT  SANDBOX  WAS    NOW     RULE',
+    'qa-codex   qa    codex    -      -         none     allow  refuse  -',
+    'qa-gemini  qa    gemini   -      -         none     warn   refuse  -',
+    'Of 4 recorded spawns, 2 would have another outcome, and 1 the same by another rule.',
+    '',
+  ]);
+  expect(() => readGates(world.location, world.path('typo.yaml'))).toThrow('missing or empty');
+});
+
+describe('init', () => {
+  test('writes valid starters for what it finds, with names and never values', async () => {
+    const world = new World({ 'bin/codex': '#!/bin/sh\n' });
+    chmodSync(world.path('bin/codex'), 0o755);
+    const stdout = await world.ok(['init'], { env: { PATH: world.path('bin'), OPENROUTER_API_KEY: 'hunter2' } });
+    expect(stdout).toContain('Agents found: codex\nKeys found: OPENROUTER_API_KEY\n');
+    expect(readGates(world.location).gates.project).toEqual({
+      mode: 'warn',
+      rules: [allow('approved-agents', ['codex'])],
+    });
+    expect(world.read(CREDENTIALS)).toContain('- OPENROUTER_API_KEY\n');
+    expect(stdout + world.read(CREDENTIALS)).not.toContain('hunter2');
+    expect(validatePolicyFiles(world.location)).toMatchObject(Array(2).fill({ error: null, warnings: [] }));
+  });
+
+  test('neither overwrites a policy nor puts one before it in the chain', () => {
+    const world = new World({ 'bernstein.yaml': 'goal: x\n', 'credential_policy.yaml': 'enabled: true\n' });
+    expect(writeStarters(world.location).files.map(({ written }) => written)).toEqual([false, false]);
+    expect([world.read('bernstein.yaml'), world.exists(CREDENTIALS)]).toEqual(['goal: x\n', false]);
+  });
+});
+
+describe('validate', () => {
+  test('passes the sample project', async () => {
+    expect(await new World().json(['validate', '-w', fixture('projects/payments')])).toMatchObject({
+      valid: true,
+      files: ['project', 'credentials', 'acl'].map((kind) => ({ kind, error: null, warnings: [] })),
+    });
+  });
+
+  test('reports every broken file, and exits 1', async () => {
+    const files = { 'bernstein.yaml': 'Admission: {}', [CREDENTIALS]: 'enabled: 2', '.bernstein/acl.yaml': 'role: {}' };
+    const { code, stdout, stderr } = await new World(files).cli(['validate']);
+    expect(code).toBe(1);
+    expect(stdout.match(/ invalid /g)).toHaveLength(3);
+    expect(stderr.match(/^error: .*\n {2}at .*:1:1\n {2}hint: /gm)).toHaveLength(3);
+  });
+
+  test('warns of whatever cannot take effect', () => {
+    const world = new World(
+      {
+        'bernstein.yaml': `admission:
+  rules:
+    - {id: wide, effect: allow, adapters: ["*"]}
+    - {id: narrow, effect: allow, adapters: [claude]}
+    - {id: typo, effect: deny, task_types: [fixes]}`,
+        [CREDENTIALS]: `known_keys: [R2_TOKEN, GH_TOKEN]
+agents:
+  "qa-*": [R2_TOKEN]
+  "qa-0*": []
+roles:
+  "*": []
+  qa: [GH_TOKEN]
+passthrough: ["AZURE_STORAGE_*", "GH_*"]`,
+        'credential_policy.yaml': 'enabled: true',
+        '.bernstein/acl.yml': '',
+        '.bernstein/acl.yaml':
+          'entries: [{principal: role:qa, resource: /fleet/project/pay, allow: [read], deny: [read]}]',
+      },
+      { settings: 'admission: {}' },
+    );
+    const warnings = validatePolicyFiles(world.location).flatMap((file) => file.warnings);
+    expect(warnings.map(({ at, message }) => `${at} ${message}`)).toEqual(
+      [
+        /bernstein.yaml:4:7 rule `narrow` is shadowed/,
+        /bernstein.yaml:5:7 rule `typo` can never match/,
+        /:1:1 .*does not say `enabled: true`/,
+        /:3:3 .*`R2_TOKEN`, which the storage-key scrub will remove/,
+        /:4:3 .*shadowed by `qa-\*`/,
+        /:6:3 `roles.\*` can never match/,
+        /:7:3 `roles.qa` is shadowed/,
+        /:8:15 .*scrub will remove/,
+        /:8:34 .*`GH_TOKEN`.*needs a grant/,
+        /pay\/credential_policy.yaml this file is not used/,
+        /acl.yaml:1:11 .*shadowed by a deny/,
+        /acl.yml this file is not read/,
+        /supervisor.yaml:1:1 there is no allow rule/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    );
+  });
+});
