@@ -28,9 +28,8 @@ export function lookAt(path: string, limit: number, previous: Sighting | undefin
   const stats = content && statIfPossible(path);
   const stamp = stampOf(stats);
 
-  let changedAt = performance.now();
-  if (previous === undefined) changedAt -= stats ? Math.max(0, Date.now() - stats.ctimeMs) : content ? 0 : Infinity;
-  else if (previous.id === id && previous.stamp === stamp) changedAt = previous.changedAt;
+  const isUnchanged = previous?.id === id && previous.stamp === stamp;
+  const changedAt = isUnchanged ? previous.changedAt : performance.now() - (previous ? 0 : ageOf(stats));
   const stampVouches = Buffer.isBuffer(content) && readAt - changedAt > STAMP_RESOLUTION_MS;
   return { id, content, changedAt, stamp, stampVouches };
 }
@@ -48,13 +47,17 @@ function readOrFault(path: string, limit: number): Sighting['content'] {
   }
 }
 
-function statIfPossible(path: string): Stats | undefined {
+export function statIfPossible(path: string): Stats | undefined {
   try {
     return statSync(path);
   } catch {
-    // The read reports why.
+    // Reading the file reports why.
     return undefined;
   }
+}
+
+function ageOf(stats: Stats | undefined): number {
+  return stats ? Math.max(0, Date.now() - stats.ctimeMs) : Infinity;
 }
 
 function stampOf(stats: Stats | undefined): string {

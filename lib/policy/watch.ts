@@ -1,6 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { watch } from 'chokidar';
+import { statIfPossible } from './sighting.ts';
 
 /** Some changes raise no event: those on a network file system, or of a link in the middle of a path. */
 const RECHECK_MS = 5000;
@@ -23,8 +24,9 @@ export async function watchPaths(
     queue = queue.then(async () => {
       isQueued = false;
       const targets = [...new Set(paths.flatMap(targetsOf))];
-      if (targets.join('\0') !== watched) {
-        watched = targets.join('\0');
+      const layout = targets.map(describePlace).join('\0');
+      if (layout !== watched) {
+        watched = layout;
         await close();
         close = await watchTargets(targets, refresh);
       }
@@ -51,6 +53,12 @@ function targetsOf(path: string): string[] {
   return [entry, realPathOf(entry) ?? entry];
 }
 
+/** A directory that was removed and made again has the same path, and no watch. */
+function describePlace(target: string): string {
+  const directory = statIfPossible(dirname(target));
+  return [target, directory?.ino, directory?.birthtimeMs].join();
+}
+
 function realPathOf(path: string): string | undefined {
   try {
     return realpathSync.native(path);
@@ -61,7 +69,7 @@ function realPathOf(path: string): string | undefined {
 
 /** Watches the directory of each target and nothing else in it, since a watch on a file misses its replacement. */
 async function watchTargets(targets: readonly string[], onChange: () => void): Promise<() => Promise<void>> {
-  const directories = [...new Set(targets.map((target) => dirname(target)))].filter((path) => existsSync(path));
+  const directories = [...new Set(targets.map((target) => dirname(target)))];
   const wanted = new Set([...targets, ...directories]);
   const watcher = watch(directories, {
     depth: 0,
