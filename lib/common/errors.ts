@@ -72,13 +72,13 @@ export class RefusedError extends SupervisorError {
 }
 
 /** An error as the API sends it and the store keeps it. */
-export interface ErrorReport {
+export type ErrorReport = {
   code: ErrorCode;
   name: string;
   message: string;
   hint?: string;
   at?: string;
-}
+};
 
 export function reportOf(error: unknown): ErrorReport {
   const { code, name, message, hint, at } = asSupervisorError(error);

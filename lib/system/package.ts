@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 /** A file shipped with this package. The sources and the bundles both lie two folders deep. */
@@ -8,4 +9,8 @@ export function packagePath(path: string): string {
 /** This very program. Without the `--`, Node would take options such as `--env-file` from among our arguments. */
 export function ownCommand(...args: string[]): [string, ...string[]] {
   return [process.execPath, '--', packagePath('bin/bernstein-supervisor.js'), ...args];
+}
+
+export function packageVersion(): string {
+  return JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version;
 }

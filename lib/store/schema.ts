@@ -1,0 +1,58 @@
+import { SupervisorError } from '../common/errors.ts';
+import type { Driver, Sql } from './driver.ts';
+
+/** Schema version N is what the first N of these make. A released migration is never edited. */
+const MIGRATIONS: readonly (readonly string[])[] = [
+  [
+    `CREATE TABLE tasks (
+      id TEXT PRIMARY KEY, number BIGINT NOT NULL, title TEXT NOT NULL, description TEXT NOT NULL, type TEXT NOT NULL,
+      parent TEXT, state TEXT NOT NULL, created_by TEXT NOT NULL, claimed_by TEXT, opened_for TEXT,
+      created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, heartbeat_at BIGINT)`,
+    'CREATE INDEX tasks_by_parent ON tasks (parent) WHERE parent IS NOT NULL',
+    `CREATE TABLE annotations (
+      task_id TEXT NOT NULL, number BIGINT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL, author TEXT NOT NULL,
+      created_at BIGINT NOT NULL, PRIMARY KEY (task_id, number))`,
+    `CREATE TABLE sessions (
+      id TEXT PRIMARY KEY, host TEXT NOT NULL, machine TEXT NOT NULL, role TEXT NOT NULL, agent_id TEXT NOT NULL,
+      launched_by TEXT NOT NULL, parent TEXT, depth BIGINT NOT NULL, task_id TEXT, state TEXT NOT NULL,
+      tether TEXT NOT NULL, runner TEXT, detached BIGINT NOT NULL, pid BIGINT, restart_of TEXT, restarted_as TEXT,
+      started_at BIGINT NOT NULL, expires_at BIGINT, ended_at BIGINT, reason TEXT, exit_code BIGINT, signal TEXT,
+      subject TEXT, keys TEXT NOT NULL, broker TEXT, account TEXT)`,
+    'CREATE INDEX sessions_by_end ON sessions (ended_at)',
+    `CREATE TABLE tokens (
+      hash TEXT PRIMARY KEY, kind TEXT NOT NULL, principal TEXT NOT NULL, session_id TEXT,
+      created_at BIGINT NOT NULL, expires_at BIGINT)`,
+    'CREATE INDEX tokens_by_session ON tokens (session_id)',
+    `CREATE TABLE acl_entries (
+      resource TEXT NOT NULL, principal TEXT NOT NULL, permission TEXT NOT NULL, effect TEXT NOT NULL,
+      PRIMARY KEY (resource, principal, permission, effect))`,
+    `CREATE TABLE broker_usage (
+      session_id TEXT NOT NULL, provider TEXT NOT NULL, model TEXT NOT NULL, requests BIGINT NOT NULL,
+      refusals BIGINT NOT NULL, PRIMARY KEY (session_id, provider, model))`,
+    'CREATE TABLE audit_heads (chain TEXT PRIMARY KEY, head TEXT NOT NULL)',
+    "INSERT INTO counters (name, value) VALUES ('task', 0), ('acl', 0)",
+  ],
+];
+
+export async function migrate(driver: Driver): Promise<void> {
+  // A new database has no table to ask. Any other failure comes back in the transaction.
+  if ((await versionOf(driver).catch(() => 0)) === MIGRATIONS.length) return;
+
+  await driver.transaction(async (sql) => {
+    await sql.query('CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)');
+    await sql.query("INSERT INTO counters (name, value) VALUES ('schema', 0) ON CONFLICT DO NOTHING");
+    const version = await versionOf(sql);
+    if (version > MIGRATIONS.length) {
+      throw new SupervisorError('failed', `the store has schema version ${version}, which is newer than this release`, {
+        hint: 'upgrade bernstein-supervisor',
+      });
+    }
+    for (const statement of MIGRATIONS.slice(version).flat()) await sql.query(statement);
+    await sql.query("UPDATE counters SET value = ? WHERE name = 'schema'", [MIGRATIONS.length]);
+  });
+}
+
+async function versionOf(sql: Sql): Promise<number> {
+  const [row] = await sql.query<{ value: number }>("SELECT value FROM counters WHERE name = 'schema'");
+  return row?.value ?? 0;
+}

@@ -1,0 +1,146 @@
+import type { Subject } from '../admission/types.ts';
+import { SupervisorError } from '../common/errors.ts';
+import type { JsonObject } from '../common/json.ts';
+import type { EndReason, SessionState, Tether } from '../common/session.ts';
+import { insert, type Sql, type SqlValue, update } from './driver.ts';
+
+/** One spawn. Times are milliseconds since the epoch. */
+export interface Session {
+  id: string;
+  host: string;
+  machine: string;
+  role: string;
+  agent_id: string;
+  /** The caller's principal. */
+  launched_by: string;
+  parent: string | null;
+  /** How many sessions are above it. */
+  depth: number;
+  task_id: string | null;
+  state: SessionState;
+  tether: Tether;
+  /** The name of the runner's file, for the `lock` tether. */
+  runner: string | null;
+  detached: boolean;
+  pid: number | null;
+  restart_of: string | null;
+  restarted_as: string | null;
+  started_at: number;
+  /** Null until the runner has finished with it. */
+  ended_at: number | null;
+  reason: EndReason | null;
+  exit_code: number | null;
+  signal: string | null;
+  subject: Subject | null;
+  /** The names of the keys it holds. */
+  keys: readonly string[];
+  /** What the broker keeps about it, while its lease lasts. */
+  broker: JsonObject | null;
+}
+
+const COLUMNS = `id, host, machine, role, agent_id, launched_by, parent, depth, task_id, state, tether, runner, detached,
+  pid, restart_of, restarted_as, started_at, ended_at, reason, exit_code, signal, subject, keys, broker`;
+
+type Row = Omit<Session, 'detached' | 'subject' | 'keys' | 'broker'> & {
+  detached: number;
+  subject: string | null;
+  keys: string;
+  broker: string | null;
+};
+
+/** The account is large and seldom read, so it is no part of `Session`. */
+type Changes = Partial<Session> & { account?: JsonObject };
+
+export class SessionTable {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  add(session: Session & Changes): Promise<void> {
+    return insert(this.#sql, 'sessions', encode(session));
+  }
+
+  update(id: string, changes: Changes): Promise<void> {
+    return update(this.#sql, 'sessions', id, encode(changes));
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#sql.query('DELETE FROM sessions WHERE id = ?', [id]);
+  }
+
+  async get(id: string): Promise<Session | undefined> {
+    return (await this.#select('WHERE id = ?', [id]))[0];
+  }
+
+  async require(id: string): Promise<Session> {
+    const session = await this.get(id);
+    if (session) return session;
+    throw new SupervisorError('not_found', `there is no session \`${id}\``, { hint: '`ps --all` shows the sessions' });
+  }
+
+  async account(id: string): Promise<JsonObject | null> {
+    const [row] = await this.#sql.query<{ account: string | null }>('SELECT account FROM sessions WHERE id = ?', [id]);
+    return JSON.parse(row?.account ?? 'null');
+  }
+
+  all(): Promise<Session[]> {
+    return this.#select('ORDER BY started_at, id');
+  }
+
+  unfinished(): Promise<Session[]> {
+    return this.#select('WHERE ended_at IS NULL ORDER BY started_at, id');
+  }
+
+  /** The live lease on a task. */
+  async leasing(taskId: string): Promise<Session | undefined> {
+    return (await this.#select("WHERE ended_at IS NULL AND state = 'running' AND task_id = ?", [taskId]))[0];
+  }
+
+  unfinishedChildren(parent: string): Promise<Session[]> {
+    return this.#select('WHERE ended_at IS NULL AND parent = ?', [parent]);
+  }
+
+  endedBefore(time: number, host: string, limit: number): Promise<Session[]> {
+    return this.#select('WHERE ended_at < ? AND host = ? ORDER BY ended_at LIMIT ?', [time, host, limit]);
+  }
+
+  /** How many agents of each role have processes. */
+  async countByRole(): Promise<Map<string, number>> {
+    const rows = await this.#sql.query<{ role: string; count: number }>(
+      "SELECT role, COUNT(*) AS count FROM sessions WHERE ended_at IS NULL AND state <> 'restarting' GROUP BY role",
+    );
+    return new Map(rows.map(({ role, count }) => [role, count]));
+  }
+
+  /** Sets the expiry by the database's clock, so that hosts need not agree on the time. Null means never. */
+  async expireIn(id: string, milliseconds: number | null): Promise<void> {
+    await this.#sql.query(`UPDATE sessions SET expires_at = ${this.#sql.now} + ? WHERE id = ?`, [milliseconds, id]);
+  }
+
+  async hasExpired(id: string): Promise<boolean> {
+    const rows = await this.#sql.query(`SELECT id FROM sessions WHERE id = ? AND expires_at < ${this.#sql.now}`, [id]);
+    return rows.length > 0;
+  }
+
+  async #select(clauses: string, params?: SqlValue[]): Promise<Session[]> {
+    const rows = await this.#sql.query<Row>(`SELECT ${COLUMNS} FROM sessions ${clauses}`, params);
+    return rows.map((row) => ({
+      ...row,
+      detached: row.detached === 1,
+      subject: JSON.parse(row.subject ?? 'null'),
+      keys: JSON.parse(row.keys),
+      broker: JSON.parse(row.broker ?? 'null'),
+    }));
+  }
+}
+
+function encode(fields: Changes): Record<string, SqlValue> {
+  return Object.fromEntries(
+    Object.entries(fields).map(([column, value]) => {
+      if (typeof value === 'boolean') return [column, Number(value)];
+      return [column, typeof value === 'object' && value !== null ? JSON.stringify(value) : value];
+    }),
+  );
+}

@@ -1,0 +1,108 @@
+import { closeSync, openSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import Database from 'libsql';
+import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
+import type { Driver, Sql, SqlValue, TransactionOptions } from './driver.ts';
+
+/** How long to wait for another process's transaction. */
+const BUSY_TIMEOUT_MS = 10_000;
+
+/** One connection, shared by turns so that no query lands inside someone else's transaction. */
+export class SqliteDriver implements Driver {
+  readonly now = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
+  readonly #path: string;
+  readonly #database: Database.Database;
+  readonly #statements = new Map<string, Database.Statement>();
+  readonly #inTurn: Sql = { now: this.now, query: async (text, params) => this.#run(text, params) };
+  #turn: Promise<unknown> = Promise.resolve();
+
+  static async open(path: string): Promise<SqliteDriver> {
+    const driver = new SqliteDriver(path);
+    await driver.query('PRAGMA journal_mode = WAL');
+    return driver;
+  }
+
+  private constructor(path: string) {
+    this.#path = path;
+    createPrivately(path);
+    this.#database = new Database(path, { timeout: 0 });
+  }
+
+  query<Row>(text: string, params?: readonly SqlValue[]): Promise<Row[]> {
+    return this.#takeTurn(() => this.#whenFree(() => this.#run<Row>(text, params)));
+  }
+
+  transaction<Result>(work: (sql: Sql) => Promise<Result>, { unsynced }: TransactionOptions = {}): Promise<Result> {
+    return this.#takeTurn(async () => {
+      await this.#whenFree(() => this.#exec(`PRAGMA synchronous = ${unsynced ? 'NORMAL' : 'FULL'}; BEGIN IMMEDIATE`));
+      try {
+        const result = await work(this.#inTurn);
+        this.#exec('COMMIT');
+        return result;
+      } finally {
+        if (this.#database.inTransaction) this.#exec('ROLLBACK');
+      }
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#takeTurn(async () => {
+      this.#statements.clear();
+      this.#database.close();
+    });
+  }
+
+  #takeTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  /** SQLite's own busy handler would block the event loop, and with it every stream that the broker relays. */
+  async #whenFree<Result>(attempt: () => Result): Promise<Result> {
+    const deadline = performance.now() + BUSY_TIMEOUT_MS;
+    for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
+      try {
+        return attempt();
+      } catch (error) {
+        const isBusy = errnoOf((error as Error).cause)?.startsWith('SQLITE_BUSY');
+        if (!isBusy || performance.now() > deadline) throw error;
+        await delay(pause * (0.5 + Math.random()));
+      }
+    }
+  }
+
+  #run<Row>(text: string, params: readonly SqlValue[] = []): Row[] {
+    try {
+      const statement = this.#statements.get(text) ?? this.#database.prepare(text);
+      this.#statements.set(text, statement);
+      if (/^(SELECT|PRAGMA)\b|\bRETURNING\b/.test(text)) return statement.all([...params]) as Row[];
+      statement.run([...params]);
+      return [];
+    } catch (error) {
+      this.#statements.delete(text);
+      throw this.#unavailable(error);
+    }
+  }
+
+  #exec(text: string): void {
+    try {
+      this.#database.exec(text);
+    } catch (error) {
+      throw this.#unavailable(error);
+    }
+  }
+
+  #unavailable(cause: unknown): SupervisorError {
+    return new SupervisorError('unavailable', `the store failed: ${messageOf(cause)}`, { at: this.#path, cause });
+  }
+}
+
+/** SQLite would create the file readable by all. An existing one is left unopened: a close drops SQLite's locks. */
+function createPrivately(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600));
+  } catch (error) {
+    if (errnoOf(error) !== 'EEXIST') throw error;
+  }
+}

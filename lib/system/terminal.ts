@@ -1,0 +1,69 @@
+import { constants, openSync, writeSync } from 'node:fs';
+import { libc } from './libc.ts';
+import { setDisposition } from './signals.ts';
+
+const getpgrp = libc<[]>('int getpgrp()');
+const kill = libc<[number, number]>('int kill(int, int)');
+const tcgetpgrp = libc<[number]>('int tcgetpgrp(int)');
+const tcsetpgrp = libc<[number, number]>('int tcsetpgrp(int, int)');
+const tcgetattr = libc<[number, Buffer]>('int tcgetattr(int, void *)');
+const tcsetattr = libc<[number, number, Buffer]>('int tcsetattr(int, int, void *)');
+
+const TCSANOW = 0;
+/** Larger than any system's `struct termios`, which is only carried here and never read. */
+const TERMIOS_BYTES = 256;
+
+export const RESET_SCREEN = [
+  '\x1b7\x1b[?1049l\x1b8', // the main screen; saving the cursor first keeps it in place if that is showing already
+  '\x1b[?25h', // a visible cursor
+  '\x1b[0m', // no colour
+  '\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l', // no mouse or focus reports
+  '\x1b[?2004l', // no bracketed paste
+  '\x1b[<u\x1b[>4m\x1b[?1l\x1b>', // ordinary keys
+].join('');
+
+/** This process's controlling terminal, with the modes that it had when opened. */
+export class Terminal {
+  readonly #fd: number;
+  readonly #modes: Buffer | undefined;
+
+  static open(): Terminal | undefined {
+    try {
+      return new Terminal(openSync('/dev/tty', constants.O_RDWR | constants.O_NOCTTY));
+    } catch {
+      return undefined;
+    }
+  }
+
+  private constructor(fd: number) {
+    this.#fd = fd;
+    // In the background, the modes are those of someone else's line editor.
+    this.#modes = this.isForeground ? this.#currentModes() : undefined;
+  }
+
+  /** Whether the signals that keys make reach this process's group. */
+  get isForeground(): boolean {
+    return tcgetpgrp(this.#fd) === getpgrp();
+  }
+
+  get hasChangedModes(): boolean {
+    return this.#modes?.equals(this.#currentModes()) === false;
+  }
+
+  /** Undoes what a killed program had no chance to undo. A terminal that another live job holds is left alone. */
+  restore({ screen }: { screen: boolean }): void {
+    const holder = tcgetpgrp(this.#fd);
+    if (this.#modes === undefined || holder < 0 || !(this.isForeground || kill(-holder, 0) !== 0)) return;
+    setDisposition('SIGTTOU', 'ignore');
+    tcsetpgrp(this.#fd, getpgrp());
+    tcsetattr(this.#fd, TCSANOW, this.#modes);
+    setDisposition('SIGTTOU', 'default');
+    if (screen) writeSync(this.#fd, RESET_SCREEN);
+  }
+
+  #currentModes(): Buffer {
+    const modes = Buffer.alloc(TERMIOS_BYTES);
+    tcgetattr(this.#fd, modes);
+    return modes;
+  }
+}
