@@ -1,0 +1,71 @@
+import type { DescribedCommand } from '../adapters/types.ts';
+import { RefusedError, UsageError } from '../common/errors.ts';
+import { projectPolicyPaths } from '../policy/candidates.ts';
+import { chooseSandbox } from '../sandbox/choose.ts';
+import { planSandbox } from '../sandbox/plan.ts';
+import type { SandboxChoice, SandboxPlan } from '../sandbox/types.ts';
+import { secretPaths } from '../secrets/files.ts';
+import type { JudgedSpawn } from './types.ts';
+
+const NO_BOUNDARY = ['none', 'worktree'];
+
+/** The sandbox axis, and what will make it true. */
+export function chooseBoundary({ request, parent, policy }: JudgedSpawn): SandboxChoice {
+  const inherited = parent?.subject?.sandbox;
+  if (inherited !== undefined && !NO_BOUNDARY.includes(inherited)) {
+    if ((request.sandbox ?? inherited) === inherited) return { tier: { value: inherited, source: 'parent' } };
+    throw new RefusedError(`a sub-agent runs inside its parent's sandbox, \`${inherited}\``, {
+      hint: 'leave out --sandbox',
+    });
+  }
+  if (parent && request.declared_sandbox !== undefined) throw new RefusedError('a sub-agent cannot declare a sandbox');
+
+  const choice = chooseSandbox({
+    requested: request.sandbox,
+    declared: request.declared_sandbox,
+    project: policy.executors.sandbox,
+    linkedWorktree: request.linked_worktree ?? false,
+    available: request.backends ?? [],
+  });
+  if (request.detached && policy.settings.sandbox.requiredForDetach && choice.backend === undefined) {
+    throw new RefusedError("the operator's settings require a detached agent to be sandboxed", {
+      hint: 'add --sandbox bwrap, docker or podman',
+    });
+  }
+  return choice;
+}
+
+export async function planBoundary(
+  { id, policy, location, hub }: JudgedSpawn,
+  { backend }: SandboxChoice,
+  command: DescribedCommand,
+  hubUrl: string,
+): Promise<SandboxPlan | null> {
+  if (backend === undefined) return null;
+  if (backend === 'kubernetes') throw new UsageError('--sandbox kubernetes needs --detach');
+  const { settings } = policy;
+  return planSandbox({
+    backend,
+    sessionId: id,
+    projectRoot: location.root,
+    project: policy.executors.sandbox,
+    settings: settings.sandbox,
+    agentConfigPaths: command.configPaths,
+    protectedPaths: [
+      ...projectPolicyPaths(location.root),
+      location.recordsDir,
+      location.credentialPolicyPath ?? [],
+    ].flat(),
+    hiddenPaths: [
+      location.stateDir,
+      location.settingsPath,
+      location.auditKeyPath,
+      hub.controlSocket ?? [],
+      settings.listen?.tls?.key ?? [],
+      settings.kubernetes?.kubeconfig ?? [],
+      secretPaths(settings.secrets.values(), location.env),
+    ].flat(),
+    leaseSocket: () => hub.leaseSocket(),
+    hubUrl,
+  });
+}

@@ -1,0 +1,71 @@
+import { secretResource } from '../acl/resource.ts';
+import type { Variables } from '../common/environment.ts';
+import { RefusedError } from '../common/errors.ts';
+import { grantKeys, ordinaryVariables, whyOrdinary } from '../credentials/filter.ts';
+import type { VariableVerdict } from '../credentials/types.ts';
+import { isSupervisorVariable } from '../credentials/variables.ts';
+import type { DescribedSpawn } from './describe.ts';
+import type { JudgedSpawn } from './types.ts';
+
+export interface Granted {
+  argv: readonly string[];
+  /** The child's environment so far: it started empty. */
+  variables: Variables;
+  /** The names among them that are keys. */
+  keys: readonly string[];
+  /** What became of each name that the caller had or the rule granted. A later verdict replaces an earlier one. */
+  verdicts: readonly VariableVerdict[];
+}
+
+type Key = { name: string; value: string | undefined; reason: string };
+
+/** Stage 3: the caller's ordinary variables, the adapter's settings, and the keys that the agent's rule grants. */
+export async function filterCredentials(spawn: JudgedSpawn, { command }: DescribedSpawn): Promise<Granted> {
+  const { request, account, agentId, role } = spawn;
+  const { policy, offBecause } = spawn.policy.credentials;
+  const grant = grantKeys(policy, { agentId, role }, { requested: request.keys, usualKeys: command.usualKeys });
+  const keys = await Promise.all(grant.keys.map((name) => findKey(spawn, name, grant.rule ?? 'scoping being off')));
+  const held = keys.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value] as const]));
+  const settings = Object.entries(command.variables).filter(([name]) => !policy.knownKeys.includes(name));
+
+  if (offBecause === undefined)
+    account.pass('credentials', `${grant.rule} grants ${grant.keys.join(', ') || 'no key'}`);
+  else account.warn('credentials', `credential scoping is off: ${offBecause}`);
+  return {
+    argv: command.argv,
+    variables: { ...ordinaryVariables(policy, request.env), ...Object.fromEntries([...settings, ...held]) },
+    keys: held.map(([name]) => name),
+    verdicts: [
+      ...Object.keys(request.env).map((name) => whyOrdinary(policy, name)),
+      ...settings.map(([name]) => ({ name, kept: true, reason: `a setting of ${command.adapter.value}` })),
+      ...keys.map(({ name, value, reason }) => ({ name, kept: value !== undefined, reason })),
+    ],
+  };
+}
+
+/** A sub-agent gets only what its parent holds and sent: never a value from the supervisor. */
+async function findKey(spawn: JudgedSpawn, name: string, rule: string): Promise<Key> {
+  const { request, parent, policy } = spawn;
+  if (isSupervisorVariable(name)) return { name, value: undefined, reason: "the supervisor's own" };
+  if (parent && !parent.keys.includes(name)) return { name, value: undefined, reason: 'not held by its parent' };
+
+  const source = parent ? undefined : policy.settings.secrets.get(name);
+  if (source) {
+    requireRightToSecret(spawn, name);
+    return { name, value: await spawn.secrets.read(name, source), reason: `granted by ${rule}, from the supervisor` };
+  }
+  const value = Object.hasOwn(request.env, name) ? request.env[name] : undefined;
+  return { name, value, reason: `granted by ${rule}${value === undefined ? ', but set nowhere' : ''}` };
+}
+
+/** The plan passes through the caller's hands. */
+function requireRightToSecret({ acl, caller }: JudgedSpawn, name: string): void {
+  const { allowed, resource, reason } = acl.check(caller.principal, secretResource(name), 'read');
+  if (allowed) return;
+  throw new RefusedError(
+    `${caller.principal} lacks \`read\` on ${resource}, which this launch would hand it: ${reason}`,
+    {
+      hint: 'use --broker, or name the keys you need with --key',
+    },
+  );
+}

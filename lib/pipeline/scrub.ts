@@ -1,0 +1,23 @@
+import type { Variables } from '../common/environment.ts';
+import { isStorageKey, type ScrubbedEnv, scrubStorageKeys } from '../credentials/scrub.ts';
+import type { Granted } from './credentials.ts';
+import type { JudgedSpawn } from './types.ts';
+
+/** Stage 4: storage keys go, whatever let them this far. Nothing is added to the environment afterwards. */
+export function scrubEnvironment({ account }: JudgedSpawn, granted: Granted, leaseVariables: Variables): ScrubbedEnv {
+  const before = { ...granted.variables, ...leaseVariables };
+  const env = scrubStorageKeys(before);
+
+  const scrubbed = Object.keys(before).filter((name) => !Object.hasOwn(env, name));
+  const verdicts = [
+    ...granted.verdicts,
+    ...Object.keys(leaseVariables).map((name) => ({ name, kept: true, reason: 'the lease' })),
+  ];
+  const latest = new Map(verdicts.map((verdict) => [verdict.name, verdict]));
+  for (const name of [...latest.keys()].filter(isStorageKey)) {
+    latest.set(name, { name, kept: false, reason: 'a storage key, which is never forwarded' });
+  }
+  account.note({ variables: [...latest.values()].sort((a, b) => (a.name < b.name ? -1 : 1)) });
+  account.pass('scrub', scrubbed.length > 0 ? `removed ${scrubbed.join(', ')}` : 'no storage key got this far');
+  return env;
+}

@@ -1,0 +1,71 @@
+import type { Acl } from '../acl/acl.ts';
+import { agentResource } from '../acl/resource.ts';
+import { OPERATOR, type Permission } from '../acl/types.ts';
+import { RefusedError, SupervisorError } from '../common/errors.ts';
+import type { Caller } from '../pipeline/types.ts';
+import type { AccessPolicy } from '../policy/types.ts';
+import { hashToken } from '../store/tokens.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** Who holds this token, as of now: the store is asked every time. */
+export async function authenticate(supervisor: Supervisor, token: string | undefined): Promise<Caller> {
+  if (!token) throw unauthenticated('the request has no bearer token');
+  if (hashToken(token) === supervisor.operatorTokenHash) return { principal: OPERATOR, kind: 'operator' };
+
+  const found = await supervisor.store.tokens.find(token);
+  if (found === undefined)
+    throw unauthenticated('the token is unknown, or has expired or been revoked, or its lease has ended');
+  const { principal, kind, session_id } = found;
+  if (session_id === null) return { principal, kind };
+
+  const session =
+    kind === 'runner' ? await supervisor.store.sessions.get(session_id) : await supervisor.leases.live(session_id);
+  if (session === undefined) throw unauthenticated("the token's lease has ended");
+  return { principal, kind, session };
+}
+
+export type Requirement = { resource: string; permission: Permission };
+
+/** What one caller may do, for the length of one request. */
+export class Access {
+  readonly caller: Caller;
+  readonly policy: AccessPolicy;
+  readonly #acl: Acl;
+
+  static async of(supervisor: Supervisor, caller: Caller): Promise<Access> {
+    const policy = await supervisor.policy.access();
+    const acl = await supervisor.acl.withLeasesOf(caller.session ? [caller.session] : [], policy);
+    return new Access(caller, policy, acl);
+  }
+
+  private constructor(caller: Caller, policy: AccessPolicy, acl: Acl) {
+    this.caller = caller;
+    this.policy = policy;
+    this.#acl = acl;
+  }
+
+  allows({ resource, permission }: Requirement): boolean {
+    return this.#whyNot(resource, permission) === undefined;
+  }
+
+  /** Looks only at the ACL, so a refusal cannot tell whether the resource exists. */
+  require({ resource, permission }: Requirement): void {
+    const reason = this.#whyNot(resource, permission);
+    if (reason) throw new RefusedError(`${this.caller.principal} lacks \`${permission}\` on ${resource}: ${reason}`);
+  }
+
+  #whyNot(resource: string, permission: Permission): string | undefined {
+    const { kind, principal, session } = this.caller;
+    if (kind === 'runner') {
+      const isOwnSession = session !== undefined && resource === agentResource(session.id) && permission === 'control';
+      return isOwnSession ? undefined : 'a runner only reports on its own session';
+    }
+    if (this.policy.aclError && kind !== 'operator') return "the project's ACL file is invalid";
+    const { allowed, reason } = this.#acl.check(principal, resource, permission);
+    return allowed ? undefined : reason;
+  }
+}
+
+function unauthenticated(message: string): SupervisorError {
+  return new SupervisorError('unauthenticated', message);
+}

@@ -1,0 +1,34 @@
+import { Acl } from '../acl/acl.ts';
+import { taskResource } from '../acl/resource.ts';
+import type { AclLayer } from '../acl/types.ts';
+import type { AccessPolicy } from '../policy/types.ts';
+import type { Session } from '../store/sessions.ts';
+import type { Store } from '../store/store.ts';
+
+/** Joins the files' entries with the stored ones, and indexes them again only when either has changed. */
+export class AclCache {
+  readonly #store: Store;
+  #cached: { files: readonly AclLayer[]; version: number; acl: Acl } | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** A lease is never stored as an entry. It is read off a running session, so it cannot outlive one. */
+  async withLeasesOf(sessions: readonly Session[], { acl: files, project }: AccessPolicy): Promise<Acl> {
+    const acl = await this.#standing(files);
+    const leases = sessions.flatMap(({ id, role, task_id, state }) =>
+      state === 'running' && task_id ? [{ session: id, role, resource: taskResource(project, task_id) }] : [],
+    );
+    return leases.length > 0 ? acl.withLeases(leases) : acl;
+  }
+
+  async #standing(files: readonly AclLayer[]): Promise<Acl> {
+    const version = await this.#store.acl.version();
+    if (this.#cached?.files === files && this.#cached.version === version) return this.#cached.acl;
+    const entries = await this.#store.acl.entries();
+    const acl = new Acl([...files, { origin: 'stored', entries, roles: new Map(), delegation: new Map() }]);
+    this.#cached = { files, version, acl };
+    return acl;
+  }
+}

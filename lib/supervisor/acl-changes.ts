@@ -1,0 +1,44 @@
+import { OPERATOR } from '../acl/types.ts';
+import { SupervisorError, UsageError } from '../common/errors.ts';
+import type { AclChange } from '../store/acl-entries.ts';
+import type { Supervisor } from './supervisor.ts';
+
+export type AclAction = 'grant' | 'deny' | 'revoke';
+
+/** Stores a change to the ACL. The next request of any lease is judged with it. */
+export async function changeAcl(
+  supervisor: Supervisor,
+  by: string,
+  action: AclAction,
+  change: AclChange,
+): Promise<void> {
+  const { principal, resource, permissions } = change;
+  const event = {
+    event_type: 'acl_changed',
+    actor: by,
+    resource_type: 'acl',
+    resource_id: resource,
+    details: { action, principal, permissions },
+  };
+  if (action === 'deny') {
+    if (principal === OPERATOR)
+      throw new UsageError('a stored deny for the operator could never be revoked', {
+        hint: "put it in the settings' `acl:` block",
+      });
+    await supervisor.store.transaction(({ acl }) => acl.add('deny', change));
+    return supervisor.auditAfterwards(event);
+  }
+  if (action === 'revoke') await requireStored(supervisor, change);
+  await supervisor.audit(event);
+  await supervisor.store.transaction(({ acl }) => (action === 'grant' ? acl.add('allow', change) : acl.remove(change)));
+}
+
+async function requireStored({ store }: Supervisor, { principal, resource, permissions }: AclChange): Promise<void> {
+  const entry = (await store.acl.entries()).find(
+    (stored) => stored.principal === principal && stored.resource === resource,
+  );
+  if ([...(entry?.allow ?? []), ...(entry?.deny ?? [])].some((permission) => permissions.includes(permission))) return;
+  throw new SupervisorError('not_found', `no such entry is stored for ${principal} at ${resource}`, {
+    hint: 'an entry from a file is removed by editing that file; `acl tree` shows where each comes from',
+  });
+}

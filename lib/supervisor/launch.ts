@@ -1,0 +1,93 @@
+import { randomBytes } from 'node:crypto';
+import { checkName } from '../common/names.ts';
+import type { Tether } from '../common/session.ts';
+import { AccountKeeper, type SpawnAccount } from '../pipeline/account.ts';
+import { runPipeline } from '../pipeline/pipeline.ts';
+import type { Caller, Hub, JudgedSpawn, LaunchPlan, LaunchRequest, LaunchTarget, Spawn } from '../pipeline/types.ts';
+import { readRunner } from '../store/runner-file.ts';
+import { hasDecisionRecord, recordRefusal, recordSpawn } from './spawn-records.ts';
+import type { Supervisor } from './supervisor.ts';
+
+export interface Launch {
+  caller: Caller;
+  target: LaunchTarget;
+  request: LaunchRequest;
+  hub: Hub;
+}
+
+/** A dry run's answer. It has no `env`, and so no value. */
+export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'argv' | 'sandbox'>>;
+
+/** Judges a spawn and records the outcome. Returns its plan, or throws its refusal. */
+export async function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
+  supervisor.throttle.requireRoomForRefusal(asked.caller);
+  const startedAt = performance.now();
+  const spawn = await newSpawn(supervisor, asked, false);
+  try {
+    const judged = await withPolicy(supervisor, spawn);
+    return await runPipeline(judged, (plan) => recordSpawn(supervisor, judged, plan));
+  } catch (error) {
+    spawn.account.refuse(error);
+    await recordRefusal(supervisor, spawn);
+    throw error;
+  } finally {
+    const { refusal } = spawn.account.account;
+    const seconds = (performance.now() - startedAt) / 1000;
+    supervisor.emit('spawn', { outcome: refusal ? 'refused' : 'admitted', stage: refusal?.stage ?? 'none', seconds });
+  }
+}
+
+/** Judges a spawn with the very same functions, and records nothing. */
+export async function preview(supervisor: Supervisor, asked: Launch): Promise<Preview> {
+  const spawn = await newSpawn(supervisor, asked, true);
+  const { account } = spawn.account;
+  try {
+    const { argv, sandbox } = await runPipeline(await withPolicy(supervisor, spawn), async () => {});
+    return { account, argv, sandbox };
+  } catch (error) {
+    spawn.account.refuse(error);
+    return { account };
+  }
+}
+
+async function newSpawn(supervisor: Supervisor, asked: Launch, dryRun: boolean): Promise<Spawn> {
+  const { machine, location, store, secrets } = supervisor;
+  const { request, caller } = asked;
+  const role = checkName('role', request.role ?? 'default');
+  const id = await unusedSessionId(supervisor, role);
+  return {
+    ...asked,
+    id,
+    role,
+    agentId: checkName('agent id', request.agent_id ?? id),
+    parent: caller.session,
+    tether: tetherOf(supervisor, asked),
+    dryRun,
+    account: new AccountKeeper(request.argv),
+    machine,
+    location,
+    store,
+    secrets,
+  };
+}
+
+async function withPolicy(supervisor: Supervisor, spawn: Spawn): Promise<JudgedSpawn> {
+  const policy = await supervisor.policy.current();
+  const acl = await supervisor.acl.withLeasesOf(spawn.parent ? [spawn.parent] : [], policy);
+  spawn.account.note({ policy_hash: policy.hash });
+  spawn.account.pass('policy', policy.sources.map(({ path }) => path).join(', '));
+  return { ...spawn, policy, acl };
+}
+
+/** Thirty-two random bits do collide within a hundred thousand spawns. */
+async function unusedSessionId(supervisor: Supervisor, role: string): Promise<string> {
+  const id = `${role}-${randomBytes(4).toString('hex')}`;
+  const isUsed = hasDecisionRecord(supervisor, id) || (await supervisor.store.sessions.get(id)) !== undefined;
+  return isUsed ? unusedSessionId(supervisor, role) : id;
+}
+
+function tetherOf({ location }: Supervisor, { caller, request }: Launch): Tether {
+  if (caller.session) return 'parent';
+  const holdsLock = request.runner !== undefined && readRunner(location.stateDir, request.runner)?.alive;
+  return caller.kind === 'operator' && holdsLock ? 'lock' : 'renewal';
+}

@@ -1,0 +1,132 @@
+import { EventEmitter, once } from 'node:events';
+import type { EndReason, RunnerReport } from '../common/session.ts';
+import { orderStop, readRunner } from '../store/runner-file.ts';
+import type { Session } from '../store/sessions.ts';
+import type { Tables } from '../store/store.ts';
+import { exitEvent, leaseEndedEvent } from './events.ts';
+import type { Supervisor } from './supervisor.ts';
+import { endLease, finishSession } from './transitions.ts';
+
+/** Keeps the store's sessions and their runners in step. Emits a session's id when its lease has ended. */
+export class Leases extends EventEmitter<Record<string, []>> {
+  readonly #supervisor: Supervisor;
+  /** Sessions whose runner is connected from this machine. It may be suspended, but it is there. */
+  readonly #held = new Set<string>();
+
+  constructor(supervisor: Supervisor) {
+    super();
+    this.#supervisor = supervisor;
+    this.setMaxListeners(0);
+  }
+
+  /** The session, if its lease and those above it are live at this moment. */
+  async live(id: string): Promise<Session | undefined> {
+    const { sessions } = this.#supervisor.store;
+    const session = await sessions.get(id);
+    if (session?.state !== 'running' || (session.parent && !(await this.live(session.parent)))) return undefined;
+    return (await this.reconcile(session)) ? undefined : session;
+  }
+
+  /** Ends a lease in the store, and then orders its runner to end the processes. */
+  async stop(id: string, reason: EndReason, by?: string): Promise<void> {
+    const ended = await this.#supervisor.store.transaction(async (tables) => {
+      const session = await tables.sessions.require(id);
+      if (session.state === 'restarting') await tables.sessions.update(id, { state: 'stopping', reason });
+      return endLease(tables, session, reason);
+    });
+    await this.announce(ended, by);
+    await this.reconcile(await this.#supervisor.store.sessions.require(id));
+  }
+
+  /** Takes in what a runner reports, by request or in its file. Hearing a report twice changes nothing. */
+  async hear(id: string, report: RunnerReport, reason: EndReason | undefined = report.reason): Promise<void> {
+    const apply = async (tables: Tables) => {
+      const session = await tables.sessions.get(id);
+      if (session === undefined || session.ended_at !== null) return {};
+      if (report.pid !== undefined && report.pid !== session.pid) await tables.sessions.update(id, { pid: report.pid });
+      if (session.tether === 'parent') await tables.sessions.expireIn(id, null);
+      const ended = reason || report.next ? await endLease(tables, session, reason ?? 'lost', report.exit) : [];
+      return { ended, finished: report.next ? await finishSession(tables, id, report) : [] };
+    };
+    const { ended = [], finished = [] } = await this.#supervisor.store.transaction(apply, { unsynced: !report.next });
+    await this.announce(ended, undefined, finished);
+  }
+
+  /** Checks one unfinished session against its runner. Returns whether that ended its lease. */
+  async reconcile(session: Session): Promise<boolean> {
+    const { store, location } = this.#supervisor;
+    const { id, state, runner: name } = session;
+    if (state === 'stopping') this.emit(id);
+    if (session.ended_at !== null) return false;
+
+    if (name === null) {
+      const hasExpired = !this.#held.has(id) && (await store.sessions.hasExpired(id));
+      if (hasExpired) await this.hear(id, { next: 'nothing' }, 'expired');
+      return hasExpired;
+    }
+    const runner = session.host === store.host ? readRunner(location.stateDir, name) : undefined;
+    if (runner === undefined) return false;
+
+    const written = runner.reports.get(id) ?? {};
+    const report: RunnerReport = runner.alive ? written : { ...written, next: 'nothing' };
+    if (runner.alive && state === 'stopping' && !isOwnDoing(session, written))
+      orderStop(location.stateDir, name, runner);
+    if (isNews(session, report)) await this.hear(id, report);
+    return report.reason !== undefined || report.next !== undefined;
+  }
+
+  /**
+   * Renews the lease of a runner that holds no lock, and waits a while for its end. Returns whether it has ended.
+   * A runner on this machine is kept waiting for as long as it stays connected.
+   */
+  async watch(id: string, { local, signal }: { local: boolean; signal: AbortSignal }): Promise<boolean> {
+    const { store, policy } = this.#supervisor;
+    const hasEnded = async () => !['running', 'restarting'].includes((await store.sessions.get(id))?.state ?? '');
+    if (local) this.#held.add(id);
+    try {
+      do {
+        const { leaseTtlMs } = (await policy.access()).settings;
+        const ending = this.#nextEnding(id, leaseTtlMs / 3, signal);
+        if (await hasEnded()) return true;
+        const isRenewed = (await store.sessions.require(id)).tether === 'renewal';
+        await store.transaction(({ sessions }) => sessions.expireIn(id, isRenewed ? leaseTtlMs : null), {
+          unsynced: true,
+        });
+        await ending;
+      } while (local && !signal.aborted);
+      return await hasEnded();
+    } finally {
+      this.#held.delete(id);
+    }
+  }
+
+  /** Tells listeners and the chain of leases that a transaction has ended. */
+  async announce(ended: readonly Session[], by?: string, finished: readonly Session[] = []): Promise<void> {
+    for (const { id } of ended) this.emit(id);
+    await this.#supervisor.auditAfterwards(
+      ...ended.map((session) => leaseEndedEvent(session, by)),
+      ...finished.map(exitEvent),
+    );
+  }
+
+  /** Resolves when the lease ends, the time is up or the signal fires. */
+  async #nextEnding(id: string, milliseconds: number, signal: AbortSignal): Promise<void> {
+    const giveUp = new AbortController();
+    const abort = () => giveUp.abort();
+    const timer = setTimeout(abort, milliseconds).unref();
+    signal.addEventListener('abort', abort);
+    await once(this, id, { signal: giveUp.signal }).catch(() => {});
+    clearTimeout(timer);
+    signal.removeEventListener('abort', abort);
+  }
+}
+
+/** A runner that ended the lease itself needs no order, and one would cancel its restart. */
+function isOwnDoing(session: Session, report: RunnerReport): boolean {
+  return report.reason !== undefined && report.reason === session.reason;
+}
+
+function isNews({ pid, state }: Session, report: RunnerReport): boolean {
+  if (report.next) return !(report.next === 'restart' && state === 'restarting');
+  return (report.pid ?? pid) !== pid || (report.reason !== undefined && state === 'running');
+}

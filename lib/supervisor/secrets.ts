@@ -1,0 +1,36 @@
+import { RefusedError, SupervisorError } from '../common/errors.ts';
+import { matchRule } from '../credentials/scope.ts';
+import { isStorageKey } from '../credentials/scrub.ts';
+import type { Session } from '../store/sessions.ts';
+import type { Access } from './access.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** Serves a secret to a caller who may read it. That right is no way around the other stages. */
+export async function readSecret(supervisor: Supervisor, { caller, policy }: Access, name: string): Promise<string> {
+  if (isStorageKey(name)) throw new RefusedError(`\`${name}\` is a storage key, which is never served`);
+  if (caller.session) await requireNotWithheld(supervisor, caller.session, name);
+
+  const source = policy.settings.secrets.get(name);
+  if (source === undefined) {
+    throw new SupervisorError('not_found', `there is no secret \`${name}\``, {
+      hint: "the operator's settings list them under `secrets:`",
+    });
+  }
+  const value = await supervisor.secrets.read(name, source);
+  await supervisor.audit({
+    event_type: 'secret_read',
+    actor: caller.principal,
+    resource_type: 'secret',
+    resource_id: name,
+    details: {},
+  });
+  return value;
+}
+
+async function requireNotWithheld(supervisor: Supervisor, session: Session, name: string): Promise<void> {
+  const { policy } = (await supervisor.policy.current()).credentials;
+  const granted = matchRule(policy, { agentId: session.agent_id, role: session.role })?.keys ?? [];
+  if (policy.enabled && policy.knownKeys.includes(name) && !granted.includes(name)) {
+    throw new RefusedError(`the credential policy withholds \`${name}\` from this agent`);
+  }
+}

@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { AdmissionDecision } from '../admission/types.ts';
+import { writeDecisionRecord } from '../audit/decision-record.ts';
+import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
+import type { JudgedSpawn, LaunchPlan, Spawn } from '../pipeline/types.ts';
+import { refusalEvent, spawnEvents } from './events.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** The audit event comes last: once it is on disk nothing can fail, so the chain names no spawn that was refused. */
+export async function recordSpawn(supervisor: Supervisor, spawn: JudgedSpawn, plan: LaunchPlan): Promise<void> {
+  const { account } = spawn.account;
+  await supervisor.store.transaction(({ sessions }) => sessions.update(spawn.id, { keys: plan.keys, account }), {
+    unsynced: true,
+  });
+  if (account.decision) writeDecisionRecord(supervisor.location.recordsDir, spawn.id, account.decision);
+  await supervisor.audit(...spawnEvents(spawn, plan));
+}
+
+/** Writes each record that can be written. The caller hears the refusal itself in any case. */
+export async function recordRefusal(supervisor: Supervisor, spawn: Spawn): Promise<void> {
+  const { account } = spawn.account;
+  if (account.refusal?.code === 'usage' && account.decision === null) return;
+  const decision = account.decision ?? unjudged(spawn);
+  const attempt = (write: () => Promise<void>) => write().catch((error) => supervisor.emit('fault', error));
+
+  await attempt(async () => {
+    if (!hasDecisionRecord(supervisor, spawn.id))
+      writeDecisionRecord(supervisor.location.recordsDir, spawn.id, decision);
+  });
+  await supervisor.throttle.auditRefusal(refusalEvent(spawn, decision), spawn.caller);
+  await attempt(() =>
+    supervisor.store.transaction(async (tables) => {
+      await takeOver(spawn, tables);
+      await tables.sessions.add({ ...sessionOf(spawn), state: 'refused', ended_at: Date.now(), account });
+    }),
+  );
+}
+
+export function hasDecisionRecord({ location }: Supervisor, sessionId: string): boolean {
+  return existsSync(join(location.recordsDir, 'runtime', 'spawn_admission', `${sessionId}.json`));
+}
+
+/** For a spawn refused before any rule could be tried. Its subject is what the caller asked for, as far as that goes. */
+function unjudged({ role, request, account }: Spawn): AdmissionDecision {
+  const { adapter = '', model = '', sandbox = '', task_type = 'standard' } = request;
+  return {
+    allowed: false,
+    effect: 'none',
+    mode: 'enforce',
+    reason: `not judged: ${account.account.refusal?.message}`,
+    rule_id: '',
+    subject: { role, adapter, model, endpoint: '', sandbox, task_type },
+  };
+}

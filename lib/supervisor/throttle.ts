@@ -1,0 +1,74 @@
+import type { AuditEvent } from '../audit/types.ts';
+import { SupervisorError } from '../common/errors.ts';
+import type { Caller } from '../pipeline/types.ts';
+import type { Supervisor } from './supervisor.ts';
+
+/** The operator's refusals are all recorded. Anyone else's, this many an hour. */
+export const RECORDED_REFUSALS = 100;
+
+const HOUR_MS = 3_600_000;
+
+/** Keeps a looping agent from monopolising the supervisor or filling the disk. */
+export class Throttle {
+  readonly #supervisor: Supervisor;
+  readonly #requests = new WindowCounter(1000);
+  readonly #refusals = new WindowCounter(HOUR_MS);
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  async countRequest({ kind, principal }: Caller): Promise<void> {
+    if (kind !== 'lease') return;
+    const limit = (await this.#supervisor.policy.access()).settings.limits.requestsPerSecond;
+    if (this.#requests.add(principal) <= limit) return;
+    throw new SupervisorError('rate_limited', `a lease may make ${limit} requests a second`, {
+      hint: 'slow down and try again',
+    });
+  }
+
+  /** Audits a refusal of the event's actor, up to the cap. The last one says that the rest go unrecorded. */
+  async auditRefusal(event: AuditEvent, caller?: Caller): Promise<void> {
+    const count = caller?.kind === 'operator' ? 0 : this.#refusals.add(caller?.principal ?? event.actor);
+    if (count > RECORDED_REFUSALS) return;
+    const details = { ...event.details, cap_reached: count === RECORDED_REFUSALS || undefined };
+    await this.#supervisor.auditAfterwards({ ...event, details });
+  }
+
+  /** Every spawn leaves a record. So a caller past the cap is turned away before it is judged. */
+  requireRoomForRefusal({ principal }: Caller): void {
+    if (this.#refusals.get(principal) < RECORDED_REFUSALS) return;
+    throw new SupervisorError(
+      'rate_limited',
+      `${principal} has been refused ${RECORDED_REFUSALS} times within an hour`,
+      {
+        hint: 'it can launch again when that hour is over',
+      },
+    );
+  }
+}
+
+/** Counts by key, and forgets everything at the end of each window. */
+class WindowCounter {
+  readonly #windowMs: number;
+  readonly #counts = new Map<string, number>();
+  #endsAt = 0;
+
+  constructor(windowMs: number) {
+    this.#windowMs = windowMs;
+  }
+
+  get(key: string): number {
+    if (performance.now() >= this.#endsAt) {
+      this.#counts.clear();
+      this.#endsAt = performance.now() + this.#windowMs;
+    }
+    return this.#counts.get(key) ?? 0;
+  }
+
+  add(key: string): number {
+    const count = this.get(key) + 1;
+    this.#counts.set(key, count);
+    return count;
+  }
+}

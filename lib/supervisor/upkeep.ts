@@ -1,0 +1,69 @@
+import { admit } from '../admission/evaluate.ts';
+import type { Policy } from '../policy/types.ts';
+import { removeAgentLog } from '../store/agent-log.ts';
+import { listRunners, orderStop, readRunner, removeRunner } from '../store/runner-file.ts';
+import type { Session } from '../store/sessions.ts';
+import type { Tables } from '../store/store.ts';
+import type { Supervisor } from './supervisor.ts';
+
+const PRUNED_AT_ONCE = 200;
+
+/** Brings these unfinished sessions in line with their runners and, where the operator asks, with the policy. */
+export async function checkSessions(supervisor: Supervisor, sessions: readonly Session[]): Promise<void> {
+  for (const session of sessions) await supervisor.leases.reconcile(session);
+
+  const ours = sessions.filter(({ host, state }) => host === supervisor.store.host && state === 'running');
+  if (ours.length === 0 || (await supervisor.policy.access()).settings.onPolicyChange !== 'stop') return;
+  const policy = await policyIfValid(supervisor);
+  for (const session of ours) {
+    if (isStillAdmitted(session, policy) === false) await supervisor.leases.stop(session.id, 'policy');
+  }
+}
+
+/** A broken policy judges nobody who is already running. */
+export function policyIfValid(supervisor: Supervisor): Promise<Policy | undefined> {
+  return supervisor.policy.current().catch(() => undefined);
+}
+
+export function isStillAdmitted({ state, subject }: Session, policy: Policy | undefined): boolean | null {
+  return policy && subject && state === 'running' ? admit(policy.admission, subject).allowed : null;
+}
+
+/** Deals with runners that no unfinished session names: a dead one's file goes, and a live one's agent has no lease. */
+export async function checkStrayRunners({ store, location }: Supervisor): Promise<void> {
+  // Files first: a runner that launches meanwhile then shows either no agent yet, or one that the store has.
+  const runners = listRunners(location.stateDir).map((name) => ({ name, runner: readRunner(location.stateDir, name) }));
+  const named = new Set((await store.sessions.unfinished()).map((session) => session.runner));
+  for (const { name, runner } of runners) {
+    if (runner === undefined || named.has(name)) continue;
+    const [id, latest] = [...runner.reports].at(-1) ?? [];
+    if (!runner.alive) removeRunner(location.stateDir, name);
+    else if (id && !latest?.next && ((await store.sessions.get(id))?.state ?? 'lost') === 'lost') {
+      orderStop(location.stateDir, name, runner);
+    }
+  }
+}
+
+/** Forgets some of the sessions that ended longer ago than `retention`. The audit chain is never pruned. */
+export async function prune({ store, policy, location }: Supervisor): Promise<void> {
+  const { retentionMs } = (await policy.access()).settings;
+  const old = await store.sessions.endedBefore(Date.now() - retentionMs, store.host, PRUNED_AT_ONCE);
+  if (old.length === 0) return;
+  for (const { id } of old) removeAgentLog(location.stateDir, id);
+  await store.transaction(async (tables) => {
+    for (const session of old) {
+      await tables.sessions.remove(session.id);
+      await tables.brokerUsage.remove(session.id);
+      if (session.task_id && !session.restarted_as) await pruneTask(tables, session.task_id);
+    }
+  });
+}
+
+/** A task goes only if the supervisor opened it, and nobody has added to it or put it back in the queue. */
+async function pruneTask({ tasks, sessions }: Tables, id: string): Promise<void> {
+  const task = await tasks.get(id);
+  if (!task?.opened_for || task.state === 'open' || task.state === 'running') return;
+  const isInUse = task.claimed_by?.startsWith('agent:') && (await sessions.get(task.claimed_by.slice('agent:'.length)));
+  if (isInUse || (await tasks.countAnnotations(id)) > 0 || (await tasks.children(id)).length > 0) return;
+  await tasks.remove(id);
+}
