@@ -1,0 +1,78 @@
+import type { Socket } from 'node:net';
+import type { Environment } from '../common/environment.ts';
+import { SupervisorError } from '../common/errors.ts';
+import type { JsonObject } from '../common/json.ts';
+import type { SandboxCleanup } from '../sandbox/types.ts';
+import { type ChildProcess, startHelper } from '../system/helper-program.ts';
+import { ownCommand } from '../system/package.ts';
+import type { ProcessIdentity } from '../system/processes.ts';
+
+/** What it takes to clear up after one session. */
+export type GuardJob = {
+  session: string;
+  token: string;
+  directions: JsonObject;
+  mark: number;
+  root?: ProcessIdentity;
+  cleanup?: SandboxCleanup;
+  /** The device of the terminal that the agent was drawing on. */
+  terminal?: string;
+};
+
+/** Keeps the last whole line. At the end of input, which is the runner's death, hands it to the command in "$@". */
+const SCRIPT = 'while IFS= read -r line; do jobs=$line; done; [ -z "$jobs" ] || printf %s "$jobs" | "$@"';
+
+/**
+ * Clears up if this process is killed. It is a shell, blocked on a pipe in a session of its own, so it costs next to
+ * nothing until it is needed. The jobs go by that pipe, since they hold a token.
+ */
+export class Guard {
+  readonly #env: Environment;
+  readonly #jobs = new Map<string, GuardJob>();
+  #shell: ChildProcess | undefined;
+
+  constructor({ NODE_EXTRA_CA_CERTS }: Environment) {
+    this.#env = { NODE_EXTRA_CA_CERTS };
+  }
+
+  /** Starts the shell unless it is running. Calling this early takes that off the path between plan and agent. */
+  start(): ChildProcess {
+    if (this.#shell) return this.#shell;
+    const shell = startHelper(
+      ['/bin/sh', '-c', SCRIPT, 'bernstein-guard', ...ownCommand('internal', 'sweep')],
+      this.#env,
+      ['pipe', 'ignore', 'ignore'],
+    );
+    shell.on('error', () => {});
+    if (shell.pid === undefined)
+      throw new SupervisorError('failed', 'cannot start /bin/sh, which guards against a killed runner');
+    (shell.stdin as Socket).on('error', () => {}).unref();
+    shell.once('exit', () => {
+      this.#shell = undefined;
+    });
+    this.#shell = shell;
+    return shell;
+  }
+
+  /** Adds a job, or brings it up to date. */
+  watch(job: GuardJob): void {
+    this.#jobs.set(job.session, job);
+    this.#send();
+  }
+
+  release(session: string): void {
+    if (this.#jobs.delete(session)) this.#send();
+  }
+
+  /** Waits for the shell to end, since where PID 1 reaps nothing it would stay as a zombie. */
+  async close(): Promise<void> {
+    const shell = this.#shell;
+    if (shell === undefined) return;
+    shell.ref();
+    await new Promise((resolve) => shell.once('exit', resolve).stdin?.end());
+  }
+
+  #send(): void {
+    this.start().stdin?.write(`${this.#jobs.size > 0 ? JSON.stringify([...this.#jobs.values()]) : ''}\n`);
+  }
+}

@@ -1,0 +1,20 @@
+import { AgentLog } from '../store/agent-log.ts';
+import { Masker } from './masker.ts';
+import type { StartedAgent } from './types.ts';
+
+/** Writes a detached agent's output to its log, with its keys and its lease token masked. */
+export function logOutput(stateDir: string, { plan, stdout, stderr }: StartedAgent): void {
+  const log = new AgentLog(stateDir, plan.session_id, plan.log_bytes);
+  const secrets = [...plan.keys, 'BERNSTEIN_LEASE_TOKEN'].map((name) => plan.env[name] ?? '');
+  const append = (bytes: Buffer) => {
+    try {
+      log.append(bytes);
+    } catch {
+      // A full disk loses output. It does not block the agent or end it.
+    }
+  };
+  for (const stream of [stdout, stderr]) {
+    const masker = new Masker(secrets);
+    stream?.on('data', (chunk: Buffer) => append(masker.push(chunk))).on('end', () => append(masker.flush()));
+  }
+}

@@ -1,0 +1,70 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { hasMark } from '../system/process-mark.ts';
+import {
+  inspectProcess,
+  listPids,
+  type ProcessIdentity,
+  type ProcessInfo,
+  signalProcess,
+} from '../system/processes.ts';
+
+/** A process that SIGKILL cannot end, or that is not ours to signal, is given up on after this. */
+const KILL_TIMEOUT_MS = 5000;
+
+/** Everything that descends from one agent: what bears its mark, what was adopted, and whatever is beneath those. */
+export class ProcessTree {
+  readonly #mark: number;
+  readonly #adopted: () => number[];
+  /** Remembered, so that a member stays one when the parent by which it was found has gone. */
+  #members: ProcessIdentity[];
+
+  constructor(mark: number, root: ProcessIdentity | undefined, adopted: () => number[] = () => []) {
+    this.#mark = mark;
+    this.#members = root ? [root] : [];
+    this.#adopted = adopted;
+  }
+
+  /** The live members, as of now. */
+  scan(): ProcessInfo[] {
+    const pids = listPids().filter((pid) => pid !== process.pid);
+    const remembered = this.#members.filter(({ pid, started }) => inspectProcess(pid)?.started === started);
+    const found = new Set([
+      ...remembered.map(({ pid }) => pid),
+      ...this.#adopted(),
+      ...pids.filter((pid) => hasMark(pid, this.#mark)),
+    ]);
+    const table = found.size > 0 ? pids.flatMap((pid) => inspectProcess(pid) ?? []) : [];
+    // A Set's iterator also visits what is added on the way.
+    for (const pid of found) for (const child of table) if (child.parent === pid) found.add(child.pid);
+    const members = table.filter(({ pid, state }) => found.has(pid) && state !== 'zombie');
+    this.#members = members;
+    return members;
+  }
+
+  /** TERM once, to those alive now, so that a clean-up handler can run commands of its own. Then KILL until none is left. */
+  async end(graceMs: number): Promise<void> {
+    const members = this.scan();
+    if (members.length === 0) return;
+    askToEnd(members);
+    if (await this.#isGoneWithin(graceMs, () => {})) return;
+    await this.#isGoneWithin(KILL_TIMEOUT_MS, (member) => signalProcess(member, 'SIGKILL'));
+  }
+
+  async #isGoneWithin(milliseconds: number, treat: (member: ProcessInfo) => void): Promise<boolean> {
+    const deadline = performance.now() + milliseconds;
+    for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, 50)) {
+      const members = this.scan();
+      // A process that forks and exits between the listing and the look at it escapes one scan.
+      if (members.length === 0 && this.scan().length === 0) return true;
+      members.forEach(treat);
+      await delay(pause);
+    }
+    return false;
+  }
+}
+
+/** A suspended process acts on TERM only once it runs again. */
+export function askToEnd(members: readonly ProcessIdentity[]): void {
+  for (const member of members) signalProcess(member, 'SIGTERM');
+  for (const member of members) signalProcess(member, 'SIGCONT');
+}
