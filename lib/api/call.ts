@@ -1,0 +1,21 @@
+import { ROUTES, type RouteName } from './routes.ts';
+
+export interface Call {
+  method: string;
+  url: string;
+  body?: object;
+}
+
+/** The request for a route: its path filled in from `input`, and the rest of that as the query or the body. */
+export function callOf(name: RouteName, input: object): Call {
+  const { method, path } = ROUTES[name];
+  const fields = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
+  const url = path.replace(/:(\w+)/g, (_, param: string) => {
+    const value = String(fields.get(param));
+    fields.delete(param);
+    return encodeURIComponent(value);
+  });
+  if (method !== 'GET') return { method, url, body: Object.fromEntries(fields) };
+  const query = new URLSearchParams([...fields].map(([key, value]): [string, string] => [key, String(value)]));
+  return { method, url: fields.size > 0 ? `${url}?${query}` : url };
+}

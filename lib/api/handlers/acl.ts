@@ -1,0 +1,69 @@
+import * as z from 'zod/mini';
+import { parsePermission } from '../../acl/permission.ts';
+import { parsePrincipal } from '../../acl/principal.ts';
+import { effectivePermissions, whoCan } from '../../acl/queries.ts';
+import { parseResource } from '../../acl/resource.ts';
+import { type AclAction, changeAcl } from '../../supervisor/acl-changes.ts';
+import { type Context, handler, text } from '../handler.ts';
+
+const word = () => text(1024, 1);
+
+export const ACL_HANDLERS = {
+  /** The row has done the work: its resource and permission are the ones asked about. */
+  authorize: handler(
+    () => ({ resource: word(), permission: word() }),
+    async ({ access }, { resource, permission }) => ({
+      allowed: true,
+      principal: access.caller.principal,
+      resource: parseResource(resource),
+      permission,
+    }),
+  ),
+
+  checkAcl: handler(
+    () => ({ principal: word(), resource: word(), permission: word() }),
+    async (context, { principal, resource, permission }) =>
+      (await wholeAcl(context)).check(principal, resource, parsePermission(permission)),
+  ),
+  effectiveAcl: handler(
+    () => ({ principal: word(), resource: z.optional(word()) }),
+    async (context, { principal, resource }) => effectivePermissions(await wholeAcl(context), principal, resource),
+  ),
+  whoAcl: handler(
+    () => ({ resource: word(), permission: word() }),
+    async (context, { resource, permission }) => whoCan(await wholeAcl(context), resource, parsePermission(permission)),
+  ),
+  listAcl: handler(
+    () => ({}),
+    async (context) => (await wholeAcl(context)).entries(),
+  ),
+
+  grantAcl: change('grant'),
+  denyAcl: change('deny'),
+  revokeAcl: change('revoke'),
+};
+
+/** With every live lease, and not only the caller's. */
+async function wholeAcl({ supervisor, access: { policy } }: Context) {
+  if (policy.aclError) throw policy.aclError;
+  return supervisor.acl.withLeasesOf(await supervisor.store.sessions.unfinished(), policy);
+}
+
+function change(action: AclAction) {
+  return handler(
+    () => ({
+      principal: word(),
+      resource: word(),
+      permissions: z.array(word()).check(z.minLength(1), z.maxLength(32)),
+    }),
+    async ({ supervisor, access }, input) => {
+      const entry = {
+        principal: parsePrincipal(input.principal),
+        resource: parseResource(input.resource),
+        permissions: [...new Set(input.permissions.map(parsePermission))],
+      };
+      await changeAcl(supervisor, access.caller.principal, action, entry);
+      return entry;
+    },
+  );
+}

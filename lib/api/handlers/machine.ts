@@ -1,0 +1,38 @@
+import { SupervisorError } from '../../common/errors.ts';
+import { isoTime } from '../../common/time.ts';
+import { policyIfValid } from '../../supervisor/upkeep.ts';
+import { handler } from '../handler.ts';
+
+const nothing = () => ({});
+
+export const MACHINE_HANDLERS = {
+  status: handler(nothing, async ({ supervisor, access, service, hub }) => {
+    const policy = await policyIfValid(supervisor);
+    const sessions = await supervisor.store.sessions.unfinished();
+    return {
+      running: service !== undefined,
+      pid: process.pid,
+      started_at: isoTime(service?.startedAt ?? null),
+      project: access.policy.project,
+      root: supervisor.location.root,
+      machine: supervisor.machine,
+      socket: hub.controlSocket ?? null,
+      hub_url: await hub.url(),
+      admission_mode: policy ? (policy.admission.project?.mode ?? 'none') : null,
+      credential_scoping: policy ? policy.credentials.offBecause === undefined : null,
+      policy: supervisor.policy.status(),
+      spawns: { ...supervisor.spawns },
+      live_leases: sessions.filter(({ state }) => state === 'running').length,
+    };
+  }),
+
+  reload: handler(nothing, async ({ supervisor, service }) => {
+    const { hash, sources } = await supervisor.policy.reload();
+    return { running: service !== undefined, hash, sources };
+  }),
+
+  metrics: handler(nothing, async ({ service }) => {
+    if (service) return service.metrics();
+    throw new SupervisorError('unavailable', 'only `serve` keeps metrics');
+  }),
+};

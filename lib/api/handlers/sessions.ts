@@ -1,0 +1,71 @@
+import * as z from 'zod/mini';
+import { RUNNER_REASONS } from '../../common/session.ts';
+import type { SpawnAccount } from '../../pipeline/account.ts';
+import { readAgentLog } from '../../store/agent-log.ts';
+import { viewSession } from '../../supervisor/session-views.ts';
+import type { Supervisor } from '../../supervisor/supervisor.ts';
+import { policyIfValid } from '../../supervisor/upkeep.ts';
+import { handler } from '../handler.ts';
+
+const session = () => ({ session: z.string() });
+
+export const SESSION_HANDLERS = {
+  listSessions: handler(
+    () => ({ all: z.optional(z.stringbool()) }),
+    async ({ supervisor, permits }, { all }) => {
+      const { sessions } = supervisor.store;
+      for (const unfinished of await sessions.unfinished()) await supervisor.leases.reconcile(unfinished);
+      const policy = await policyIfValid(supervisor);
+      const listed = await (all ? sessions.all() : sessions.unfinished());
+      return listed.filter(({ id }) => permits({ session: id })).map((one) => viewSession(one, policy));
+    },
+  ),
+
+  showSession: handler(session, async ({ supervisor }, { session: id }) => ({
+    ...(await currentView(supervisor, id)),
+    account: (await supervisor.store.sessions.account(id)) as SpawnAccount | null,
+  })),
+
+  readLog: handler(
+    () => ({ ...session(), offset: z.optional(z.string().check(z.regex(/^\d{1,15}$/))) }),
+    async ({ supervisor }, { session: id, offset = '0' }) => {
+      // The session first: if it had finished by then, the log that is read next is whole.
+      const view = await currentView(supervisor, id);
+      const part = readAgentLog(supervisor.location.stateDir, id, Number(offset));
+      return { session: view, offset: part.offset, base64: part.bytes.toString('base64') };
+    },
+  ),
+
+  stopSession: handler(session, async ({ supervisor, access }, { session: id }) => {
+    await supervisor.leases.stop(id, 'stop', access.caller.principal);
+    return currentView(supervisor, id);
+  }),
+
+  reportSession: handler(
+    () => ({
+      ...session(),
+      pid: z.optional(z.int()),
+      reason: z.optional(z.enum(RUNNER_REASONS)),
+      exit: z.optional(
+        z.strictObject({ code: z.nullable(z.int()), signal: z.nullable(z.string().check(z.regex(/^SIG\w{1,12}$/))) }),
+      ),
+      next: z.optional(z.enum(['restart', 'nothing'])),
+    }),
+    async ({ supervisor: { store, leases } }, { session: id, ...report }) => {
+      // A guard knows only that its runner died. The runner's file may know more.
+      if (report.reason === 'lost') await leases.reconcile(await store.sessions.require(id));
+      await leases.hear(id, report);
+      return {};
+    },
+  ),
+
+  watchSession: handler(session, async ({ supervisor, listener, signal }, { session: id }) => ({
+    ended: await supervisor.leases.watch(id, { local: listener !== 'network', signal }),
+  })),
+};
+
+async function currentView(supervisor: Supervisor, id: string) {
+  const { store, leases } = supervisor;
+  await leases.reconcile(await store.sessions.require(id));
+  return viewSession(await store.sessions.require(id), await policyIfValid(supervisor));
+}

@@ -1,0 +1,55 @@
+// The API's bytes: bearer tokens, JSON bodies, results and errors.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { ERROR_KINDS, reportOf, SupervisorError, UsageError } from '../common/errors.ts';
+
+export function bearerToken({ headers }: IncomingMessage): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+}
+
+/** An empty body reads as `{}`. One past the limit is refused without waiting for the rest. */
+export function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+  return new Promise<Buffer>((resolve, reject) => {
+    const tooLarge = () =>
+      reject(new SupervisorError('too_large', `the request's body is past its limit of ${maxBytes} bytes`));
+    if (Number(request.headers['content-length']) > maxBytes) return tooLarge();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > maxBytes) tooLarge();
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
+  }).then(parseBody);
+}
+
+/** The parser's own message is dropped, since it quotes the text, which may be a secret. */
+function parseBody(bytes: Buffer): unknown {
+  try {
+    return bytes.length === 0 ? {} : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch {
+    throw new UsageError("the request's body is not JSON in UTF-8");
+  }
+}
+
+export function sendResult(response: ServerResponse, result: unknown, status = 200): void {
+  const [type, text] =
+    typeof result === 'string' ? ['text/plain; version=0.0.4', result] : ['application/json', JSON.stringify(result)];
+  response.writeHead(status, {
+    'content-type': `${type}; charset=utf-8`,
+    'content-length': Buffer.byteLength(text),
+    'cache-control': 'no-store',
+  });
+  response.end(text);
+}
+
+export function sendError(request: IncomingMessage, response: ServerResponse, error: unknown): void {
+  if (response.headersSent) return void response.destroy();
+  const report = reportOf(error);
+  if (report.code === 'unauthenticated') response.setHeader('www-authenticate', 'Bearer');
+  if (report.code === 'rate_limited') response.setHeader('retry-after', '1');
+  // Closing on a caller that is still sending would reset the connection and lose this answer. Node discards the rest
+  // of the body instead, for no longer than the request's time limit.
+  if (!request.complete) response.shouldKeepAlive = true;
+  sendResult(response, { error: report }, ERROR_KINDS[report.code].status);
+}

@@ -1,0 +1,36 @@
+import { type Call, callOf } from '../api/call.ts';
+import type { Input, Output } from '../api/handlers/index.ts';
+import type { RouteName } from '../api/routes.ts';
+
+export interface CallOptions {
+  /** In place of the client's own. */
+  token?: string;
+  signal?: AbortSignal;
+  /** How long to wait for the answer. Zero is for ever. */
+  timeoutMs?: number;
+}
+
+/** Carries a call to a running supervisor, or to one in this process. It throws what the supervisor threw. */
+export interface Transport {
+  send(call: Call & CallOptions): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** Calls routes by name, with the types of their handlers. */
+export class Client {
+  readonly #transport: Transport;
+  readonly #token: string;
+
+  constructor(transport: Transport, token: string) {
+    this.#transport = transport;
+    this.#token = token;
+  }
+
+  async call<Name extends RouteName>(name: Name, input: Input<Name>, options?: CallOptions): Promise<Output<Name>> {
+    return (await this.#transport.send({ ...callOf(name, input), token: this.#token, ...options })) as Output<Name>;
+  }
+
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+}

@@ -1,0 +1,47 @@
+import { dispatch } from '../api/dispatch.ts';
+import type { Transport } from '../client/client.ts';
+import type { Location } from '../policy/location.ts';
+import { Supervisor } from '../supervisor/supervisor.ts';
+import { checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
+import { AgentHub } from './agent-hub.ts';
+import { repeat } from './repeat.ts';
+
+const CHECK_EVERY_MS = 500;
+
+/** The same supervisor and route table as `serve`, inside the calling process and on the same stored state. */
+export async function embed(location: Location, onFault: (error: unknown) => void): Promise<Transport> {
+  const supervisor = await Supervisor.open(location);
+  const hub = new AgentHub(supervisor);
+  const { sessions } = supervisor.store;
+  supervisor.on('fault', onFault);
+
+  // Nothing may have looked after the state since the last command.
+  const catchUp = async () => {
+    for (const session of await sessions.unfinished()) await supervisor.leases.reconcile(session);
+    await checkStrayRunners(supervisor);
+    await prune(supervisor);
+  };
+  await catchUp().catch(onFault);
+
+  // From then on it watches only its own agents, since every other embedded supervisor watches its own.
+  const own = new Set<string>();
+  supervisor.on('audited', ({ event_type, resource_id }) => event_type === 'agent_spawned' && own.add(resource_id));
+  const checkOwn = async () => {
+    for (const id of own) {
+      const session = await sessions.get(id);
+      if (session) await checkSessions(supervisor, [session]);
+      if (session?.ended_at !== null) own.delete(id);
+    }
+  };
+  // The agent has the terminal, so a failed check is not reported. The next request that it fails will say why.
+  const stopChecking = repeat(CHECK_EVERY_MS, checkOwn, () => {});
+
+  return {
+    send: ({ method, url, token, body, signal = new AbortController().signal }) =>
+      dispatch(hub.api, { method, url, token, signal, listener: 'embedded', body: async () => body }),
+    async close() {
+      await Promise.all([stopChecking(), hub.close()]);
+      await supervisor.close();
+    },
+  };
+}

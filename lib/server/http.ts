@@ -1,0 +1,76 @@
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import type { ListenOptions } from 'node:net';
+import { auditIfRefusal, dispatch, type NamedFiles } from '../api/dispatch.ts';
+import type { Api, Listener } from '../api/handler.ts';
+import { NAMED_FILE_HEADERS } from '../api/headers.ts';
+import { bearerToken, readJson, sendError, sendResult } from '../api/wire.ts';
+import { asSupervisorError, RefusedError, UsageError } from '../common/errors.ts';
+
+/** A request must arrive promptly. Its answer may take as long as it needs. */
+export const SERVER_OPTIONS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
+
+const DRAIN_MS = 1000;
+
+/** Answers some requests before the route table sees them, and says whether it did. */
+export type Extension = (request: IncomingMessage, response: ServerResponse) => Promise<boolean>;
+
+export function apiListener(api: Api, listener: Listener, extension?: Extension): RequestListener {
+  return async (request, response) => {
+    const gone = new AbortController();
+    response.on('close', () => response.writableEnded || gone.abort());
+    try {
+      await refuseBrowsers(api, request);
+      if (await extension?.(request, response)) return;
+      const { method = '', url = '' } = request;
+      const [token, named] = [bearerToken(request), namedFiles(request)];
+      const body = (maxBytes: number) => readJson(request, maxBytes);
+      sendResult(response, await dispatch(api, { method, url, token, named, listener, signal: gone.signal, body }));
+    } catch (error) {
+      if (asSupervisorError(error).code === 'failed' && !gone.signal.aborted) api.supervisor.emit('fault', error);
+      sendError(request, response, error);
+    }
+  };
+}
+
+export function httpServer(listener: RequestListener): Server {
+  return createServer(SERVER_OPTIONS, listener);
+}
+
+export function listen(server: Server, options: ListenOptions): Promise<Server> {
+  return new Promise((resolve, reject) => {
+    server.once('error', reject).listen({ backlog: 4096, ...options }, () => resolve(server));
+  });
+}
+
+/** Lets requests under way finish, for a moment. */
+export function closeServer(server: Server, drainMs = DRAIN_MS): Promise<void> {
+  const timer = setTimeout(() => server.closeAllConnections(), drainMs);
+  return new Promise((resolve) => {
+    server.close(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}
+
+/** A web page can reach a loopback port, but cannot hide its Origin, nor the foreign Host of a rebound name. */
+async function refuseBrowsers(api: Api, { headers, socket, method, url = '' }: IncomingMessage): Promise<void> {
+  const isPlainTcp = socket.localPort !== undefined && !('encrypted' in socket);
+  const hasOwnHost = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/.test(headers.host ?? '');
+  if (headers.origin === undefined && (hasOwnHost || !isPlainTcp)) return;
+  const refusal = new RefusedError('requests with an Origin, or with a foreign Host, are refused');
+  await auditIfRefusal(api, undefined, `${method} ${url.split('?')[0]}`, refusal);
+  throw refusal;
+}
+
+function namedFiles({ headers }: IncomingMessage): NamedFiles {
+  const read = (header: string) => {
+    const value = headers[header];
+    try {
+      return typeof value === 'string' ? decodeURIComponent(value) : undefined;
+    } catch {
+      throw new UsageError(`the header \`${header}\` is not correctly percent-encoded`);
+    }
+  };
+  return { config: read(NAMED_FILE_HEADERS.config), credentialPolicy: read(NAMED_FILE_HEADERS.credentialPolicy) };
+}

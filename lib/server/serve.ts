@@ -1,0 +1,107 @@
+import { closeSync, openSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { readServerFile, writeServerFile } from '../client/server-file.ts';
+import { SupervisorError } from '../common/errors.ts';
+import type { Location } from '../policy/location.ts';
+import { prepareStateDirectory } from '../store/state-directory.ts';
+import { Supervisor } from '../supervisor/supervisor.ts';
+import { checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
+import { tryLock } from '../system/flock.ts';
+import { AgentHub } from './agent-hub.ts';
+import { startDetached } from './detach.ts';
+import { apiListener, closeServer, httpServer } from './http.ts';
+import type { ServiceLog } from './log.ts';
+import { keepMetrics } from './metrics.ts';
+import { listenOnNetwork } from './network.ts';
+import { repeat } from './repeat.ts';
+import { listenOnSocket, prepareSocketDirectory, shareWithGroup, socketPath } from './sockets.ts';
+
+const CHECK_EVERY_MS = 500;
+const TIDY_EVERY_MS = 2000;
+
+export interface Service {
+  reload(): Promise<void>;
+  /** Leaves the agents running. */
+  close(): Promise<void>;
+}
+
+/** Starts the project's one long-running supervisor. */
+export async function serve(location: Location, log: ServiceLog): Promise<Service> {
+  const closers: (() => unknown)[] = [];
+  const close = async () => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  try {
+    const lock = takeInstanceLock(location);
+    closers.push(() => closeSync(lock));
+    const supervisor = await Supervisor.open(location);
+    closers.push(() => supervisor.close());
+    await log.follow(supervisor);
+    closers.push(await supervisor.policy.watch());
+    await extendLeases(supervisor);
+    await startListening(supervisor, log, closers);
+
+    const { sessions } = supervisor.store;
+    const tidy = () => checkStrayRunners(supervisor).then(() => prune(supervisor));
+    closers.push(repeat(CHECK_EVERY_MS, async () => checkSessions(supervisor, await sessions.unfinished()), log.fault));
+    closers.push(repeat(TIDY_EVERY_MS, tidy, log.fault));
+    return { close, reload: () => supervisor.policy.reload().then(log.policyInForce, log.policyBroken) };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function takeInstanceLock({ stateDir, root }: Location): number {
+  prepareStateDirectory(stateDir);
+  const fd = openSync(join(stateDir, 'serve.lock'), 'a', 0o600);
+  if (tryLock(fd)) return fd;
+  closeSync(fd);
+  throw new SupervisorError('failed', `a supervisor is already running for ${root}`, { hint: '`status` shows it' });
+}
+
+/** No runner could renew its lease while there was no supervisor, so each gets a full term to come back. */
+async function extendLeases({ store, policy }: Supervisor): Promise<void> {
+  const { leaseTtlMs } = (await policy.access()).settings;
+  await store.transaction(async ({ sessions }) => {
+    const renewed = (await sessions.unfinished()).filter(
+      ({ host, tether }) => host === store.host && tether === 'renewal',
+    );
+    for (const { id } of renewed) await sessions.expireIn(id, leaseTtlMs);
+  });
+}
+
+async function startListening(supervisor: Supervisor, log: ServiceLog, closers: (() => unknown)[]): Promise<void> {
+  const { location } = supervisor;
+  const { settings } = await supervisor.policy.access();
+  const socket = settings.socket ?? socketPath(location, '.sock');
+  if (settings.socket === undefined) prepareSocketDirectory(dirname(socket));
+
+  const hub = new AgentHub(supervisor, socket);
+  const { api } = hub;
+  api.service = {
+    startedAt: Date.now(),
+    metrics: keepMetrics(supervisor),
+    detach: (launch) => startDetached(location, socket, launch),
+  };
+  closers.push(() => hub.close());
+  const lastPort = readServerFile(location.stateDir)?.port;
+  const port = await hub.resume(lastPort ?? 0);
+  if (lastPort && port !== lastPort)
+    log.warn("the agents' port is taken: agents started earlier cannot reach this supervisor", { port: lastPort });
+
+  const network = settings.listen && (await listenOnNetwork(api, settings.listen));
+  if (network) closers.push(() => closeServer(network));
+  const control = await listenOnSocket(httpServer(apiListener(api, 'control')), socket, 0o600);
+  closers.push(() => closeServer(control));
+  if (settings.socketGroup !== undefined) await shareWithGroup(socket, settings.socketGroup);
+
+  writeServerFile(location.stateDir, { socket, port });
+  log.info('listening', {
+    socket,
+    hub_url: await hub.url(),
+    network: network?.address(),
+    root: location.root,
+    pid: process.pid,
+  });
+}
