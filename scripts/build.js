@@ -1,6 +1,6 @@
 // Builds dist/: the schema validators, the command's bundle with its V8 code cache, and the library.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -9,14 +9,22 @@ import standaloneCode from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const common = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+  // yaml's build for Node prints every token that it reads, passwords too, when LOG_STREAM or LOG_TOKENS is set.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
+};
 
 /** Native, or large and seldom needed: these stay out of the bundle, which every launch must read. */
 const LOADED_ON_DEMAND = ['koffi', 'libsql', 'pg', 'undici', 'winston', 'prom-client', '@modelcontextprotocol/sdk'];
 
 for (const folder of ['bundle', 'validators']) rmSync(join(root, 'dist', folder), { recursive: true, force: true });
 await buildValidators();
-await Promise.all([buildCommand(), existsSync(join(root, 'lib/index.ts')) && buildLibrary()]);
+await Promise.all([buildCommand(), buildLibrary()]);
 writeCodeCache();
 
 async function buildValidators() {
@@ -62,7 +70,7 @@ function buildLibrary() {
     outdir: 'dist/bundle',
     format: 'esm',
     splitting: true,
-    external: Object.keys(dependencies),
+    external: Object.keys(dependencies).filter((name) => !(name in common.alias)),
   });
 }
 
@@ -70,7 +78,7 @@ function buildLibrary() {
 function writeCodeCache() {
   const home = mkdtempSync(join(tmpdir(), 'bernstein-build-'));
   try {
-    execFileSync(process.execPath, [join(root, 'scripts/write-code-cache.cjs'), '--version'], {
+    execFileSync(process.execPath, [join(root, 'scripts/write-code-cache.cjs'), 'run', '--', 'true'], {
       cwd: home,
       env: { HOME: home, PATH: process.env.PATH },
       stdio: ['ignore', 'ignore', 'inherit'],

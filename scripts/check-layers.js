@@ -7,7 +7,7 @@ import ts from 'typescript';
 const PURE = ['adapters', 'admission', 'acl', 'credentials', 'common'];
 const LAYERS = [
   ...['cli', 'index.ts'],
-  ...['deploy', 'server', 'client', 'mcp', 'broker', 'api', 'runner'],
+  ...['launcher', 'deploy', 'server', 'client', 'mcp', 'broker', 'api', 'runner'],
   ...['supervisor', 'pipeline'],
   ...['policy', 'audit', 'secrets', 'sandbox', 'store', 'system'],
   ...PURE,

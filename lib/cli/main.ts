@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { asSupervisorError, ERROR_KINDS } from '../common/errors.ts';
 import { printable } from '../common/text.ts';
-import { packagePath } from '../system/package.ts';
+import { packageVersion } from '../system/package.ts';
 import { printError } from './output.ts';
 
 const COMMANDS = [
@@ -39,7 +38,7 @@ async function main(args: string[]): Promise<void> {
     .addHelpText('after', '\nExample:\n  bernstein-supervisor run --role backend -- claude -p "fix the build"');
 
   const named = COMMANDS.filter((name) => name === args[0]);
-  if (named.length === 0) program.version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version);
+  if (named.length === 0) program.version(packageVersion());
   for (const name of named.length > 0 ? named : COMMANDS) {
     const loaded = await (async () => import(`./commands/${name}.ts`))().catch((error) => {
       if (named.length > 0) throw error;

@@ -4,6 +4,7 @@ import { printable, printableJson } from '../common/text.ts';
 
 /** The exit code of a check that found something. */
 export const FOUND_SOMETHING = 1;
+export const TIMED_OUT = 124;
 
 /** Prints result lines as they are. Text from an agent or a file goes through `printable` first. */
 export function print(...lines: string[]): void {

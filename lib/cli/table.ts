@@ -25,3 +25,11 @@ export function printTable(header: readonly string[], rows: readonly (readonly C
   const pad = (text: string, column: number) => text + ' '.repeat((widths[column] ?? 0) - stringWidth(text));
   for (const line of lines) print(line.map(pad).join('  ').trimEnd());
 }
+
+/** Prints labels with their values, leaving out those that have none. */
+export function printFields(fields: Record<string, Cell | null | undefined>): void {
+  printTable(
+    [],
+    Object.entries(fields).flatMap(([label, value]) => (value ? [[label, value]] : [])),
+  );
+}

@@ -1,0 +1,29 @@
+import type { SpawnAccount, StepVerdict } from '../pipeline/account.ts';
+import { print } from './output.ts';
+import { type Cell, type Colour, printTable } from './table.ts';
+
+const COLOURS: Record<StepVerdict['verdict'], Colour> = { passed: 'green', warned: 'yellow', refused: 'red' };
+
+/** The same account of a spawn that would happen and of one that did. */
+export function printAccount({ axes, stages, variables }: SpawnAccount): void {
+  if (axes) {
+    printTable(
+      ['AXIS', 'VALUE', 'FROM'],
+      Object.entries(axes).map(([axis, { value, source }]) => [axis, value || '-', source]),
+    );
+    print('');
+  }
+  printTable(
+    ['STAGE', 'VERDICT', 'DETAIL'],
+    stages.map(({ stage, verdict, detail }) => [stage, { text: verdict, colour: COLOURS[verdict] }, detail]),
+  );
+  if (variables.length === 0) return;
+
+  const fate = (kept: boolean): Cell => (kept ? { text: 'kept', colour: 'green' } : { text: 'dropped', colour: 'dim' });
+  const keptFirst = variables.toSorted((a, b) => Number(b.kept) - Number(a.kept));
+  print('');
+  printTable(
+    ['VARIABLE', 'FATE', 'WHY'],
+    keptFirst.map(({ name, kept, reason }) => [name, fate(kept), reason]),
+  );
+}

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import type { Output } from '../../api/handlers/index.ts';
+import { printAccount } from '../account.ts';
+import { withClient } from '../connection.ts';
+import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { print, printJson } from '../output.ts';
+import { stateCell } from '../session-state.ts';
+import { printFields } from '../table.ts';
+
+export function register(program: Command): void {
+  clientCommand(
+    program,
+    'inspect <session>',
+    'Show a session, and why its spawn went as it did',
+    'inspect backend-1f2e3d4c',
+  )
+    .option(...JSON_OPTION)
+    .action(async (id: string, options: ClientOptions & JsonOption) => {
+      const session = await withClient(options, (client) => client.call('showSession', { session: id }));
+      if (options.json) printJson(session);
+      else printSession(session);
+    });
+}
+
+function printSession(session: Output<'showSession'>): void {
+  const { account } = session;
+  printFields({
+    session: session.session_id,
+    state: stateCell(session),
+    program: account?.program,
+    pid: session.pid?.toString(),
+    task: session.task_id,
+    parent: session.parent,
+    'launched by': `${session.launched_by} on ${session.machine}`,
+    started: session.started_at,
+    ended: session.ended_at,
+    'restart of': session.restart_of,
+    'restarted as': session.restarted_as,
+    policy: account?.policy_hash?.slice(0, 12),
+  });
+  if (account === null) return;
+  print('');
+  printAccount(account);
+}

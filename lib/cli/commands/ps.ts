@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import { formatDuration } from '../../common/duration.ts';
+import type { SessionView } from '../../supervisor/session-views.ts';
+import { withClient } from '../connection.ts';
+import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { printJson } from '../output.ts';
+import { stateCell } from '../session-state.ts';
+import { printTable } from '../table.ts';
+import { drawTree } from '../tree.ts';
+
+export function register(program: Command): void {
+  clientCommand(program, 'ps', 'List sessions, with sub-agents under their parents', 'ps --all')
+    .option('-a, --all', 'include finished and refused sessions')
+    .option(...JSON_OPTION)
+    .action(async (options: ClientOptions & JsonOption & { all?: boolean }) => {
+      const sessions = await withClient(options, (client) =>
+        client.call('listSessions', { all: options.all ? 'true' : undefined }),
+      );
+      if (options.json) printJson(sessions);
+      else printSessions(sessions);
+    });
+}
+
+function printSessions(sessions: readonly SessionView[]): void {
+  const lines = drawTree(sessions, { id: (session) => session.session_id, parent: (session) => session.parent });
+  printTable(
+    ['SESSION', 'STATE', 'PID', 'TASK', 'ADAPTER', 'MODEL', 'SANDBOX', 'MACHINE', 'AGE'],
+    lines.map(({ branch, item }) => [
+      branch + item.session_id,
+      stateCell(item),
+      ...[item.pid, item.task_id, item.subject?.adapter, item.subject?.model, item.subject?.sandbox].map((value) =>
+        String(value || '-'),
+      ),
+      item.machine,
+      formatDuration(Math.max(1000, Date.now() - Date.parse(item.started_at))),
+    ]),
+  );
+}

@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { runInForeground } from '../foreground.ts';
+import { addLaunchOptions, askedFrom, type LaunchOptions } from '../launch-options.ts';
+import { clientCommand } from '../options.ts';
+
+export function register(program: Command): void {
+  const run = clientCommand(
+    program,
+    'run',
+    'Launch an agent through the pipeline',
+    'run --role backend -- claude -p "fix the build"',
+  );
+  addLaunchOptions(run, 'bwrap, docker, podman or kubernetes').action(
+    async (argv: string[], options: LaunchOptions) => {
+      const asked = askedFrom(argv, options);
+      if (options.dryRun) await (await import('../dry-run.ts')).dryRun(asked, options);
+      else if (options.detach) await (await import('../detach.ts')).detach(asked, options);
+      else await runInForeground(asked, options);
+    },
+  );
+}

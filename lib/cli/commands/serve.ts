@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { RefusedError } from '../../common/errors.ts';
+import { hideFromOwnUser } from '../../system/prctl.ts';
+import { notifyServiceManager } from '../../system/sd-notify.ts';
+import { locateProject, type ProjectOptions, projectCommand } from '../options.ts';
+
+export function register(program: Command): void {
+  projectCommand(
+    program,
+    'serve',
+    "Run the project's supervisor until it is told to stop",
+    'serve --workdir ~/src/payments',
+  ).action(serveUntilStopped);
+}
+
+async function serveUntilStopped(options: ProjectOptions): Promise<void> {
+  if (process.env.BERNSTEIN_LEASE_TOKEN !== undefined) throw new RefusedError('an agent cannot start a supervisor');
+  hideFromOwnUser();
+  // A log whose reader has gone is no reason to abandon the agents.
+  process.stderr.on('error', () => {});
+  const stopping = new Promise<string>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  const starting = start(options);
+  process.on(
+    'SIGHUP',
+    () =>
+      void starting.then(
+        ({ service }) => service.reload(),
+        () => {},
+      ),
+  );
+
+  const { service, log } = await starting;
+  notifyServiceManager(process.env, 'READY=1');
+  log.info('stopping; agents keep running', { signal: await stopping });
+  notifyServiceManager(process.env, 'STOPPING=1');
+  await service.close();
+}
+
+async function start(options: ProjectOptions) {
+  const [{ ServiceLog }, { serve }] = await Promise.all([
+    import('../../server/log.ts'),
+    import('../../server/serve.ts'),
+  ]);
+  const log = new ServiceLog();
+  return { log, service: await serve(locateProject(options), log) };
+}

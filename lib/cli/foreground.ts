@@ -1,0 +1,63 @@
+import { formatDuration } from '../common/duration.ts';
+import { SupervisorError, UsageError } from '../common/errors.ts';
+import type { Exit } from '../common/session.ts';
+import { type Asked, linkOf } from '../launcher/link.ts';
+import { Guard } from '../runner/guard.ts';
+import { Owner } from '../runner/owner.ts';
+import { runJob } from '../runner/run-job.ts';
+import type { Job, Outcome, Stdio } from '../runner/types.ts';
+import { inheritedDescriptors } from '../system/inherited-descriptors.ts';
+import { exitLike } from '../system/signals.ts';
+import { connectFrom } from './connection.ts';
+import type { LaunchOptions } from './launch-options.ts';
+import { printDiagnostic, TIMED_OUT } from './output.ts';
+
+/** Runs the agent as this process's child, on this process's own descriptors, and then ends as it ended. */
+export async function runInForeground(asked: Asked, options: LaunchOptions, user?: Job['user']): Promise<never> {
+  if (options.json)
+    throw new UsageError('--json needs --dry-run or --detach', { hint: "the output is the agent's own" });
+  const stdio = inheritedStdio();
+  const owner = new Owner();
+  const connection = await connectFrom(options);
+  const guard = process.pid === 1 ? undefined : new Guard(asked.hostEnv);
+  let outcome: Outcome;
+  try {
+    outcome = await runJob({
+      link: linkOf(connection, asked),
+      cwd: asked.cwd,
+      hostEnv: asked.hostEnv,
+      timeoutMs: options.timeout,
+      maxRestarts: options.restart,
+      stdio,
+      user,
+      guard,
+      owner,
+      onPlan: ({ warnings }) => warnings.length > 0 && printDiagnostic('warning', warnings.join('; ')),
+      onRestart: ({ sessionId, exit }, delayMs) =>
+        printDiagnostic('note', `${sessionId} ${describeExit(exit)}; restarting in ${formatDuration(delayMs)}`),
+    });
+  } finally {
+    await Promise.all([guard?.close(), connection.client.close()]);
+  }
+  return exitLike(exitOf(outcome));
+}
+
+function inheritedStdio(): Stdio {
+  const extra = inheritedDescriptors();
+  return Array.from({ length: Math.max(2, ...extra) + 1 }, (_, fd) =>
+    fd <= 2 ? 'inherit' : extra.includes(fd) ? fd : 'ignore',
+  );
+}
+
+function exitOf({ sessionId, ending, exit }: Outcome): Exit {
+  if (ending === 'cut-off')
+    throw new SupervisorError('unavailable', `${sessionId} was ended, because its lease could not be renewed`);
+  if (ending === 'stop') printDiagnostic('note', `${sessionId} was stopped`);
+  if (ending !== 'timeout') return exit;
+  printDiagnostic('note', `${sessionId} timed out`);
+  return { code: TIMED_OUT, signal: null };
+}
+
+function describeExit({ code, signal }: Exit): string {
+  return signal ? `was killed by ${signal}` : `exited with ${code}`;
+}

@@ -1,0 +1,98 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { type Command, Option } from 'commander';
+import { TASK_TYPES, type TaskType } from '../admission/types.ts';
+import { parseDuration } from '../common/duration.ts';
+import { UsageError } from '../common/errors.ts';
+import { type Asked, requestEnvironment } from '../launcher/link.ts';
+import { IS_LINUX } from '../system/processes.ts';
+import { type ClientOptions, JSON_OPTION, type JsonOption } from './options.ts';
+
+export interface LaunchOptions extends ClientOptions, JsonOption {
+  role?: string;
+  agentId?: string;
+  task?: string;
+  taskType?: TaskType;
+  adapter?: string;
+  model?: string;
+  endpoint?: string;
+  key?: string[];
+  sandbox?: string;
+  broker?: boolean;
+  taskTools?: boolean;
+  /** Milliseconds. */
+  timeout?: number;
+  /** The most restarts. */
+  restart?: number;
+  detach?: boolean;
+  dryRun?: boolean;
+}
+
+/** A timer holds no more. */
+const MAX_TIMEOUT = '24d';
+
+/** The options that `run` and `shim` share. Whatever follows the command's first word is the command's. */
+export function addLaunchOptions(command: Command, sandboxHelp: string): Command {
+  return command
+    .usage('[options] -- COMMAND [ARGUMENT...]')
+    .argument('<command...>', 'the agent and its arguments')
+    .passThroughOptions()
+    .option('--role <role>', 'the role to launch (default: default)')
+    .option('--agent-id <id>', 'the id that the credential policy matches (default: the session id)')
+    .option('--task <id>', 'claim this open or failed task instead of opening one')
+    .addOption(new Option('--task-type <type>', 'the type of the new task').choices(TASK_TYPES))
+    .option('--adapter <id>', 'the adapter, when the command does not show it')
+    .option('--model <model>', 'the model; passed on to a known agent')
+    .option('--endpoint <url>', 'the endpoint; passed on to a known agent')
+    .option('--key <name>', 'request only this key; repeatable', (name, names: string[] = []) => [...names, name])
+    .option('--sandbox <name>', sandboxHelp)
+    .option('--broker', 'keep provider keys out of the agent, and judge each of its requests')
+    .option('--task-tools', 'attach the task tools to claude or codex, over MCP')
+    .option('--timeout <duration>', 'end the agent after this long, such as 30m, and exit with 124', parseTimeout)
+    .option('--restart <policy>', 'on-failure, or on-failure:N for at most N restarts', parseRestart)
+    .option('--detach', 'run in the background and print the session id; needs `serve`')
+    .option('--dry-run', 'show what would happen and why; start and record nothing')
+    .option(JSON_OPTION[0], 'print JSON, with --dry-run or --detach');
+}
+
+export function askedFrom(argv: readonly string[], options: LaunchOptions): Asked {
+  requireIntactArguments(argv);
+  const { role, adapter, model, endpoint, sandbox, broker, task } = options;
+  const named = {
+    agent_id: options.agentId,
+    task_type: options.taskType,
+    keys: options.key,
+    task_tools: options.taskTools,
+  };
+  const request = {
+    argv,
+    env: requestEnvironment(process.env),
+    role,
+    adapter,
+    model,
+    endpoint,
+    sandbox,
+    broker,
+    ...named,
+  };
+  return { request, task, cwd: process.cwd(), hostEnv: process.env };
+}
+
+function parseTimeout(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds > 0 && milliseconds <= parseDuration(MAX_TIMEOUT)) return milliseconds;
+  throw new UsageError(`--timeout must be above zero and at most ${MAX_TIMEOUT}`);
+}
+
+function parseRestart(text: string): number {
+  const match = /^on-failure(?::(\d{1,9}))?$/.exec(text);
+  if (match) return Number(match[1] ?? Number.MAX_SAFE_INTEGER);
+  throw new UsageError(`\`${text}\` is not a restart policy`, { hint: 'use on-failure or on-failure:N' });
+}
+
+/** Node has replaced any byte that is not UTF-8, and the agent would get another file name than the one given. */
+function requireIntactArguments(argv: readonly string[]): void {
+  if (!IS_LINUX || !argv.some((argument) => argument.includes('\ufffd')) || isUtf8(readFileSync('/proc/self/cmdline')))
+    return;
+  throw new UsageError('an argument is not valid UTF-8, so it cannot be passed on unchanged');
+}

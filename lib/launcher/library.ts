@@ -1,0 +1,145 @@
+import { buffer } from 'node:stream/consumers';
+import type { TaskType } from '../admission/types.ts';
+import type { Environment } from '../common/environment.ts';
+import { SupervisorError } from '../common/errors.ts';
+import type { SessionState } from '../common/session.ts';
+import { Guard } from '../runner/guard.ts';
+import { runJob } from '../runner/run-job.ts';
+import type { Stdio } from '../runner/types.ts';
+import { connect } from './connect.ts';
+import { linkOf, requestEnvironment } from './link.ts';
+
+export interface SupervisorOptions {
+  /** The project root. By default it is found from the current directory. */
+  workdir?: string;
+  /** The operator's settings file. */
+  config?: string;
+  /** A running supervisor's socket path or URL. */
+  server?: string;
+  /** In place of `process.env`. */
+  env?: Environment;
+}
+
+/** The options of the `run` command that have the same names, and these. */
+export interface RunOptions {
+  role?: string;
+  agentId?: string;
+  task?: string;
+  taskType?: TaskType;
+  adapter?: string;
+  model?: string;
+  endpoint?: string;
+  keys?: readonly string[];
+  sandbox?: 'bwrap' | 'docker' | 'podman';
+  broker?: boolean;
+  timeoutMs?: number;
+  /** By default, the current directory. */
+  cwd?: string;
+  /** The environment to filter. By default, the supervisor's. */
+  env?: Environment;
+  /** `capture` collects the output in the result. The default is `inherit`. */
+  stdio?: 'inherit' | 'ignore' | 'capture';
+  /** Called once the agent has started. */
+  onStart?(sessionId: string): void;
+}
+
+export interface RunResult {
+  sessionId: string;
+  taskId: string;
+  state: Extract<SessionState, 'exited' | 'stopped' | 'timed_out' | 'lost'>;
+  exitCode: number | null;
+  signal: string | null;
+  /** Empty unless `stdio` is `capture`. */
+  stdout: string;
+  stderr: string;
+  /** That scoping is off, or that `warn` mode let a refusal through. */
+  warnings: readonly string[];
+}
+
+export interface Supervisor {
+  /** Launches a command through the pipeline, and resolves when none of its processes is left. A refusal rejects. */
+  run(argv: readonly string[], options?: RunOptions): Promise<RunResult>;
+  /** Ends a session's lease. Its `run` resolves once the processes are gone. */
+  stop(sessionId: string): Promise<void>;
+  /** Waits for the runs under way, and then releases the store and the listeners. */
+  close(): Promise<void>;
+}
+
+const STDIO: Record<NonNullable<RunOptions['stdio']>, Stdio> = {
+  inherit: ['inherit', 'inherit', 'inherit'],
+  ignore: ['ignore', 'ignore', 'ignore'],
+  capture: ['ignore', 'pipe', 'pipe'],
+};
+
+const STATES = { exit: 'exited', stop: 'stopped', timeout: 'timed_out', 'cut-off': 'lost' } as const;
+
+/** Uses the project's running supervisor if there is one, and otherwise embeds one, as every command does. */
+export async function openSupervisor({
+  env: hostEnv = process.env,
+  ...where
+}: SupervisorOptions = {}): Promise<Supervisor> {
+  const onFault = (error: unknown) => process.emitWarning(error as Error);
+  const connection = await connect({ ...where, cwd: process.cwd(), env: hostEnv, onFault });
+  const guard = new Guard(hostEnv);
+  const running = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+
+  async function run(argv: readonly string[], options: RunOptions): Promise<RunResult> {
+    if (closing) throw new SupervisorError('usage', 'the supervisor has been closed');
+    const {
+      cwd = process.cwd(),
+      env = hostEnv,
+      stdio = 'inherit',
+      task,
+      timeoutMs,
+      onStart,
+      agentId,
+      taskType,
+      ...rest
+    } = options;
+    const request = { ...rest, argv, env: requestEnvironment(env), agent_id: agentId, task_type: taskType };
+    let output: Promise<Buffer | ''>[] = [];
+    let warnings: readonly string[] = [];
+    const { sessionId, taskId, ending, exit } = await runJob({
+      link: linkOf(connection, { request, task, cwd, hostEnv }),
+      cwd,
+      hostEnv,
+      stdio: STDIO[stdio],
+      timeoutMs,
+      guard,
+      onStart({ plan, stdout, stderr }) {
+        output = [stdout, stderr].map(async (stream) => (stream ? buffer(stream) : ''));
+        warnings = plan.warnings;
+        if (onStart) queueMicrotask(() => onStart(plan.session_id));
+      },
+    });
+    const [stdout = '', stderr = ''] = (await Promise.all(output)).map(String);
+    return {
+      sessionId,
+      taskId,
+      state: STATES[ending],
+      exitCode: exit.code,
+      signal: exit.signal,
+      stdout,
+      stderr,
+      warnings,
+    };
+  }
+
+  return {
+    run(argv, options = {}) {
+      const result = run(argv, options).finally(() => running.delete(result));
+      running.add(result);
+      return result;
+    },
+    async stop(sessionId) {
+      await connection.client.call('stopSession', { session: sessionId });
+    },
+    close() {
+      closing ??= Promise.allSettled(running).then(
+        async () => void (await Promise.all([guard.close(), connection.client.close()])),
+      );
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import { isUrl } from '../client/http.ts';
+import { type Environment, variablesOf } from '../common/environment.ts';
+import { isSupervisorVariable } from '../credentials/variables.ts';
+import type { LaunchPlan, LaunchRequest } from '../pipeline/types.ts';
+import type { Link } from '../runner/types.ts';
+import { availableBackends } from '../sandbox/backends.ts';
+import type { Preview } from '../supervisor/launch.ts';
+import { findLinkedWorktree } from '../system/git-worktree.ts';
+import type { Connection } from './connect.ts';
+
+/** Short, because the runner ends the agent's processes only after it has reported the end of the lease. */
+const REPORT_TIMEOUT_MS = 3000;
+
+/** A launch as a person asks for it, and where. */
+export interface Asked {
+  request: LaunchRequest;
+  /** `--task`. */
+  task?: string;
+  cwd: string;
+  /** The runner's own environment. */
+  hostEnv: Environment;
+}
+
+/** What a launch request carries of the caller's environment: all of it, but for the caller's own tokens. */
+export function requestEnvironment(env: Environment): LaunchRequest['env'] {
+  return Object.fromEntries(
+    Object.entries(variablesOf(env)).map(([name, value]) => [name, isSupervisorVariable(name) ? '' : value]),
+  );
+}
+
+export function linkOf(connection: Connection, asked: Asked): Link {
+  const { client, address, stateDir, directions } = connection;
+  return {
+    launch: async (fields) => (await send(connection, asked, fields)) as LaunchPlan,
+    async report({ session_id: session, runner_token: token }, report) {
+      await client.call('reportSession', { session, ...report }, { token, timeoutMs: REPORT_TIMEOUT_MS });
+    },
+    watch: async ({ session_id: session, runner_token: token }, signal) =>
+      (await client.call('watchSession', { session }, { token, signal, timeoutMs: 0 })).ended,
+    stateDir,
+    isRemote: address !== undefined && isUrl(address),
+    directions,
+  };
+}
+
+export async function previewLaunch(connection: Connection, asked: Asked): Promise<Preview> {
+  return (await send(connection, asked, { dry_run: true })) as Preview;
+}
+
+function send({ client, address }: Connection, { request, task, cwd, hostEnv }: Asked, fields: object) {
+  const isAgent = hostEnv.BERNSTEIN_LEASE_TOKEN !== undefined;
+  // From inside an agent or a container, or on another machine, the supervisor's loopback port may be out of reach.
+  const isElsewhere = isAgent || request.declared_sandbox !== undefined || (address !== undefined && isUrl(address));
+  const input = {
+    linked_worktree: findLinkedWorktree(cwd) !== undefined,
+    backends: availableBackends(hostEnv),
+    hub_url: isElsewhere ? address : undefined,
+    ...request,
+    ...fields,
+  };
+  if (task !== undefined) return client.call('launchOnTask', { ...input, task });
+  if (isAgent && hostEnv.BERNSTEIN_TASK_ID)
+    return client.call('launchChild', { ...input, task: hostEnv.BERNSTEIN_TASK_ID });
+  return client.call('launch', input);
+}

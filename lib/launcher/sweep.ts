@@ -1,0 +1,58 @@
+// What the guard does once its runner has been killed.
+import { closeSync, constants, openSync, writeSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Client } from '../client/client.ts';
+import { httpTransport } from '../client/http.ts';
+import type { RunnerReport } from '../common/session.ts';
+import type { GuardJob } from '../runner/guard.ts';
+import { ProcessTree } from '../runner/process-tree.ts';
+import { RESET_SCREEN } from '../system/terminal.ts';
+import type { Directions } from './connect.ts';
+
+/** Both are short, so that the tree is gone within two seconds of the runner. */
+const WAIT_FOR_SUPERVISOR_MS = 300;
+const GRACE_MS = 700;
+
+export async function sweep(jobs: readonly GuardJob[]): Promise<void> {
+  await Promise.allSettled(jobs.map(sweepOne));
+}
+
+async function sweepOne(job: GuardJob): Promise<void> {
+  const { session, token, mark, root, cleanup, terminal } = job;
+  const directions = job.directions as Directions;
+  const tree = new ProcessTree(mark, root);
+  tree.scan();
+  const tell = (report: RunnerReport) => tellSupervisor(directions, token, { session, ...report }).catch(() => {});
+
+  // With an embedded supervisor the lease ended with the runner, whose lock and port are gone.
+  if ('address' in directions) await Promise.race([tell({ reason: 'lost' }), delay(WAIT_FOR_SUPERVISOR_MS)]);
+  await tree.end(GRACE_MS);
+  await Promise.allSettled([
+    tell({ reason: 'lost', next: 'nothing' }),
+    cleanup && import('../sandbox/enter.ts').then(({ leaveSandbox }) => leaveSandbox(cleanup)),
+    terminal && resetScreen(terminal),
+  ]);
+}
+
+async function tellSupervisor(
+  directions: Directions,
+  token: string,
+  report: RunnerReport & { session: string },
+): Promise<void> {
+  if ('address' in directions) {
+    await new Client(await httpTransport(directions.address), token).call('reportSession', report, {
+      timeoutMs: 10_000,
+    });
+    return;
+  }
+  // Embedding a supervisor is enough: it starts by finding out which runners have died.
+  const { embed } = await import('../server/embedded.ts');
+  await (await embed({ ...directions.location, env: { HOME: directions.home } }, () => {})).close();
+}
+
+/** The shell has put the modes back by itself, as it does for any job that is killed. */
+async function resetScreen(device: string): Promise<void> {
+  const fd = openSync(device, constants.O_WRONLY | constants.O_NOCTTY | constants.O_NONBLOCK);
+  writeSync(fd, RESET_SCREEN);
+  closeSync(fd);
+}
