@@ -55,8 +55,10 @@ test('a failing source names the secret and the cause, and nothing that it read'
 
 test("a command's time limit holds when a process that it started keeps the pipe open", async () => {
   const world = new World();
-  const source = shell(`while [ -d ${world.project} ]; do sleep 0.05; done & wait`, { timeoutMs: 50 });
-  await expect(new SecretReader(world.env).read('KEY', source)).rejects.toThrow(/did not finish/);
+  for (const then of ['wait', 'echo half']) {
+    const source = shell(`while [ -d ${world.project} ]; do sleep 0.05; done & ${then}`, { timeoutMs: 100 });
+    await expect(new SecretReader(world.env).read('KEY', source)).rejects.toThrow(/did not finish/);
+  }
 }, 10_000);
 
 test('a rotated value is read at once from a file, and from a command when its cache time is over', async () => {

@@ -23,7 +23,7 @@ const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** Runs a helper to its end, with no shell. */
 export async function runHelper(argv: readonly string[], options: HelperOptions): Promise<HelperResult> {
   const [program = '', ...args] = argv;
-  const result = await execa(program, args, {
+  const helper = execa(program, args, {
     env: options.env,
     extendEnv: false,
     cwd: options.cwd,
@@ -35,6 +35,12 @@ export async function runHelper(argv: readonly string[], options: HelperOptions)
     cleanup: false,
     reject: false,
   });
+  // A process that the helper started can hold the pipes open after the helper itself has been killed.
+  const giveUp = setTimeout(() => {
+    helper.stdout.destroy();
+    helper.stderr.destroy();
+  }, options.timeoutMs);
+  const result = await helper.finally(() => clearTimeout(giveUp));
   const output = { stdout: result.stdout ?? '', stderr: result.stderr ?? '' };
   if (!result.failed) return output;
   if (result.timedOut) return { ...output, failure: `did not finish within ${options.timeoutMs} ms` };
