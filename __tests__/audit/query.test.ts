@@ -18,10 +18,11 @@ test.each([
   expect(ids(await new ChainWorld('archived').query(query))).toEqual(expected);
 });
 
-test('a segment longer than one read loses no event', async () => {
+test.each([3, 200, 290, 300])('the newest %i events of a long segment are found', async (limit) => {
   const world = new ChainWorld();
-  world.seed('2026-01-01.jsonl', 600);
-  expect(ids(await world.query({ limit: 500 }))).toEqual(Array.from({ length: 500 }, (_, index) => `${index + 100}`));
+  world.seed('2026-01-01.jsonl', 300, { text: 'x'.repeat(1000) });
+  const all = Array.from({ length: 300 }, (_, index) => String(index));
+  expect(ids(await world.query({ limit }))).toEqual(all.slice(-limit));
 });
 
 test('reading a project with no chain creates nothing', async () => {

@@ -17,9 +17,13 @@ export interface Line {
   terminated: boolean;
 }
 
-/** Reads a segment from its start. `size` is how many bytes of its file to take. */
-export function readLines({ path, archived }: Segment, size = Number.POSITIVE_INFINITY): AsyncGenerator<Line[]> {
-  const file = createReadStream(path, { fd: openRecordFile(path, constants.O_RDONLY), end: size - 1 });
+/** Reads a segment's file from byte `start`, from which offsets then count, up to byte `size`. */
+export function readLines(
+  { path, archived }: Segment,
+  size = Number.POSITIVE_INFINITY,
+  start = 0,
+): AsyncGenerator<Line[]> {
+  const file = createReadStream(path, { fd: openRecordFile(path, constants.O_RDONLY), start, end: size - 1 });
   // The pipeline's errors reach the reader of its last stream.
   const bytes: Readable = archived ? pipeline(file, createGunzip(), () => {}) : file;
   return splitLines(bytes);

@@ -20,6 +20,9 @@ export interface Match {
   start: number;
 }
 
+/** Most queries are answered by this much of a live segment's end. */
+const RECENT_BYTES = 256 * 1024;
+
 /**
  * The newest events that match, oldest first. One pass finds where they begin and another yields them, so that no
  * limit makes them pile up in memory. Signatures are not checked, and a line that is no event is passed over.
@@ -29,20 +32,31 @@ export async function* queryChain(recordsDir: string, query: Query): AsyncGenera
   let wanted = query.limit;
   for (const segment of (await snapshotChain(recordsDir)).reverse()) {
     if (wanted === 0) break;
-    const starts: number[] = [];
-    for await (const matches of matchesIn(segment, 0, query)) for (const { start } of matches) starts.push(start);
-    const taken = Math.min(wanted, starts.length);
-    const from = starts[starts.length - taken];
-    if (from !== undefined) parts.unshift({ segment, from });
-    wanted -= taken;
+    const recent = segment.archived ? 0 : Math.max(0, segment.size - RECENT_BYTES);
+    let starts = await lastStarts(matchesIn(segment, recent, query), wanted);
+    if (starts.length < wanted && recent > 0) starts = await lastStarts(matchesIn(segment, 0, query), wanted);
+    if (starts[0] !== undefined) parts.unshift({ segment, from: starts[0] });
+    wanted -= starts.length;
   }
   for (const { segment, from } of parts) yield* matchesIn(segment, from, query);
 }
 
+async function lastStarts(batches: AsyncIterable<Match[]>, count: number): Promise<number[]> {
+  let starts: number[] = [];
+  for await (const matches of batches) {
+    starts.push(...matches.map(({ start }) => start));
+    if (starts.length > 2 * count) starts = starts.slice(-count);
+  }
+  return starts.slice(-count);
+}
+
+/** `from` may fall inside a line, whose remainder is no event. */
 async function* matchesIn(segment: SizedSegment, from: number, query: Query): AsyncGenerator<Match[]> {
+  const skipped = segment.archived ? 0 : from;
   try {
-    for await (const lines of readLines(segment, segment.size)) {
-      yield lines.flatMap(({ text, start }) => {
+    for await (const lines of readLines(segment, segment.size, skipped)) {
+      yield lines.flatMap(({ text, start: offset }) => {
+        const start = skipped + offset;
         if (start < from) return [];
         const isAscii = !/[^ -~]/.test(text);
         const record = parseObject(isAscii ? text : Buffer.from(text, 'latin1').toString());
