@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
 import { projectPolicyPaths } from '../../lib/policy/candidates.ts';
@@ -166,6 +166,18 @@ test("one sandbox's clean-up leaves another protected, and the last removes the 
   expect((await second.finish()).code).not.toBe(0);
   expect(readdirSync(world.project)).toEqual(['.bernstein']);
   expect([existsSync(first.cleanup.scratch), existsSync(second.cleanup.scratch)]).toEqual([false, false]);
+});
+
+test('a file that is replaced from outside is reported, and one that is edited in place stays protected', async () => {
+  const world = new World({ 'bernstein.yaml': '', 'credential_policy.yaml': '' });
+  const sandbox = await start(world, ['sh', '-c', 'echo ready; cat; echo agent >credential_policy.yaml']);
+  await until(() => sandbox.stdout);
+  renameSync(world.write('draft', 'operator'), world.path('bernstein.yaml'));
+  world.write('credential_policy.yaml', 'operator');
+  sandbox.child.stdin.end();
+  await sandbox.done;
+  expect(await leaveSandbox(sandbox.cleanup)).toEqual([expect.stringContaining('bernstein.yaml` was replaced')]);
+  expect(world.read('credential_policy.yaml')).toBe('operator');
 });
 
 test('secrets are hidden, also behind a link, and templates are not', async () => {

@@ -6,9 +6,10 @@ import { packagePath } from '../system/package.ts';
 import { backendProgram } from './backends.ts';
 import { type Base, layOut } from './layout.ts';
 import { type Access, accessAt, type MountTable, protect, sortedMounts } from './mount-table.ts';
-import { entryAt, isWithin, realPaths } from './paths.ts';
+import { entryAt, isWithin, realFiles, realPaths } from './paths.ts';
 import type { Scratch } from './scratch.ts';
 import type { BwrapPlan, SandboxedCommand } from './types.ts';
+import { certificateFiles } from './variables.ts';
 
 /** Any of these would kill bwrap, and with it the agent, at once. So bwrap holds them blocked and the agent does not. */
 const SIGNALS = 'HUP,INT,QUIT,TERM,USR1,USR2';
@@ -50,17 +51,14 @@ function baseLayout({ argv: [program = ''], cwd, env, hostEnv }: SandboxedComman
       packagePath('').replace(/(\/node_modules)\/.*/, '$1'),
       packagePath('node_modules'),
       ...searchPath(env),
-      ...[program.includes('/') ? resolve(cwd, program) : findProgram(program, env.PATH)].filter(isFile),
+      ...realFiles([program.includes('/') ? resolve(cwd, program) : findProgram(program, env.PATH)]),
+      ...Object.values(certificateFiles(env)),
     ]),
   };
 }
 
 function searchPath({ PATH = '' }: Variables): string[] {
   return [...new Set(PATH.split(delimiter))].filter((directory) => isAbsolute(directory) && directory.endsWith('bin'));
-}
-
-function isFile(path: string | undefined): boolean {
-  return realPaths([path]).some((real) => entryAt(real)?.isFile());
 }
 
 /** NixOS and some version managers reach their programs through a link under `/run`. */

@@ -3,6 +3,7 @@ import { extname } from 'node:path';
 import { runHelper } from '../system/helper-program.ts';
 import { bwrapCommand } from './bwrap.ts';
 import { containerCommand } from './container.ts';
+import { coveredPaths, liftedWarnings } from './lifted.ts';
 import { holdPlaceholder, removePlaceholder } from './placeholders.ts';
 import { makeScratch, PREVIEW_SCRATCH, type Scratch } from './scratch.ts';
 import { terminalInjectionFilter } from './seccomp.ts';
@@ -27,7 +28,7 @@ export function enterSandbox(plan: SandboxPlan, command: SandboxedCommand): Sand
       locks.push(holdPlaceholder(placeholder));
       placeholders.push(placeholder.path);
     }
-    return { argv, env, cleanup: { scratch: scratch.path, placeholders, ...container } };
+    return { argv, env, cleanup: { scratch: scratch.path, placeholders, covered: coveredPaths(table), ...container } };
   } catch (error) {
     release({ scratch: scratch.path, placeholders });
     throw error;
@@ -39,13 +40,15 @@ export function previewSandbox(plan: SandboxPlan, command: SandboxedCommand): re
   return wrap(plan, command, PREVIEW_SCRATCH).argv;
 }
 
-/** Call it once the sandbox's processes are gone. It can be called again, and from another process. */
-export async function leaveSandbox(cleanup: SandboxCleanup): Promise<void> {
+/** Call it once the sandbox's processes are gone, and show the warnings. It can be called again, and from another process. */
+export async function leaveSandbox(cleanup: SandboxCleanup): Promise<string[]> {
   if (cleanup.removeContainer !== undefined) {
     const { argv, env } = cleanup.removeContainer;
     await runHelper(argv, { env, timeoutMs: REMOVAL_TIMEOUT_MS });
   }
+  const warnings = liftedWarnings(cleanup.covered);
   release(cleanup);
+  return warnings;
 }
 
 function wrap(plan: SandboxPlan, command: SandboxedCommand, scratch: Scratch) {
@@ -64,7 +67,7 @@ function makeConfigDirectories({ agentConfigPaths }: SandboxPlan): void {
   }
 }
 
-function release({ scratch, placeholders }: SandboxCleanup): void {
+function release({ scratch, placeholders }: Pick<SandboxCleanup, 'scratch' | 'placeholders'>): void {
   for (const fd of held.get(scratch) ?? []) closeSync(fd);
   held.delete(scratch);
   for (const path of placeholders.toReversed()) removePlaceholder(path);

@@ -17,6 +17,10 @@ export function realPaths(paths: readonly (string | undefined)[]): string[] {
   return paths.flatMap((path) => (path && entryAt(path) && ifReachable(() => realpathSync.native(path))) || []);
 }
 
+export function realFiles(paths: readonly (string | undefined)[]): string[] {
+  return realPaths(paths).filter((path) => entryAt(path)?.isFile());
+}
+
 export function entryAt(path: string): Stats | undefined {
   return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
 }

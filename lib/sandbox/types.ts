@@ -93,5 +93,9 @@ export type SandboxCleanup = {
   scratch: string;
   /** Parents first. */
   placeholders: readonly string[];
+  covered: readonly Covered[];
   removeContainer?: { argv: readonly string[]; env: Variables };
 };
+
+/** A protected or hidden path, and which file was there when the sandbox was entered. */
+export type Covered = { path: string; identity: string | undefined };

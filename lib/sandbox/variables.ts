@@ -1,0 +1,39 @@
+import { type Environment, type Variables, variablesOf } from '../common/environment.ts';
+import { realFiles } from './paths.ts';
+
+/** What Docker's and Podman's clients need in order to find their engine, storage and registry logins. */
+const FOR_THE_CLIENT = [
+  ...['PATH', 'HOME', 'USER', 'TMPDIR', 'SSH_AUTH_SOCK', 'DBUS_SESSION_BUS_ADDRESS'],
+  ...['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME', 'XDG_RUNTIME_DIR'],
+  ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY', 'DOCKER_API_VERSION'],
+  ...['CONTAINERS_CONF', 'CONTAINERS_STORAGE_CONF', 'CONTAINERS_REGISTRIES_CONF', 'REGISTRY_AUTH_FILE'],
+  ...['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'PODMAN_USERNS'],
+];
+
+/** These name places on the host, which an image does not have. */
+const OF_THE_HOST = /^(SHELL|TMP|TEMP|PYTHONPATH|NODE_PATH|VIRTUAL_ENV|GIT_SSH|SSL_CERT_DIR|(XDG|CONDA|NVM)_\w+)$/;
+
+const CERTIFICATE_FILES = [
+  'NODE_EXTRA_CA_CERTS',
+  'SSL_CERT_FILE',
+  'REQUESTS_CA_BUNDLE',
+  'CURL_CA_BUNDLE',
+  'GIT_SSL_CAINFO',
+];
+
+/** The child's variables that mean something in a container. */
+export function containerVariables(env: Variables): Variables {
+  const kept = Object.entries(env).filter(([name]) => !FOR_THE_CLIENT.includes(name) && !OF_THE_HOST.test(name));
+  return { ...Object.fromEntries(kept), ...certificateFiles(env) };
+}
+
+/** The private certificate authorities that the child is told to trust, by the real paths at which they are mounted. */
+export function certificateFiles(env: Variables): Variables {
+  return Object.fromEntries(CERTIFICATE_FILES.flatMap((name) => realFiles([env[name]]).map((path) => [name, path])));
+}
+
+export function clientVariables(hostEnv: Environment): Variables {
+  const taken = variablesOf(Object.fromEntries(FOR_THE_CLIENT.map((name) => [name, hostEnv[name]])));
+  // Under rootless Podman the user owns the mounted files only with this. A variable also reaches one behind `docker`.
+  return { ...(process.getuid?.() !== 0 && { PODMAN_USERNS: 'keep-id' }), ...taken };
+}
