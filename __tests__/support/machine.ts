@@ -35,7 +35,8 @@ const PATH = '/usr/sbin:/usr/bin:/sbin:/bin';
 
 /** Node and the package are installed at an awkward path. The accounts are those of fixtures/services/boot.sh. */
 export class Machine {
-  static PREFIX = `/opt/${AWKWARD}`;
+  /** Node loads no package from a path with a backslash. */
+  static PREFIX = `/opt/${AWKWARD.replace('\\', '')}`;
   #world = new World({ node: '', 'package/.keep': '' }, { env: { PATH } });
   #cgroup = join(CGROUPS, basename(this.#world.base));
   #sandbox;
