@@ -1,0 +1,57 @@
+import type { Match } from '../../audit/query.ts';
+import type { Json } from '../../common/json.ts';
+import { print, printDiagnostic, write } from '../output.ts';
+import { type Cell, printTable } from '../table.ts';
+
+const HEADER = ['TIME', 'EVENT', 'ACTOR', 'RESOURCE', 'DETAILS'];
+
+/** Columns are aligned within a page, so that a long answer need not be held whole. */
+const PAGE_ROWS = 1000;
+
+const MAX_CELL_LENGTH = 80;
+
+/** An array with one record on each line, as the chain has it. */
+export async function printEventsAsJson(batches: AsyncIterable<Match[]>): Promise<void> {
+  let count = 0;
+  for await (const matches of batches) {
+    write(1, matches.map(({ json }) => `${count++ === 0 ? '[' : ','}\n  ${json}`).join(''));
+  }
+  print(count === 0 ? '[]' : '\n]');
+}
+
+export async function printEventTable(batches: AsyncIterable<Match[]>): Promise<void> {
+  let header = HEADER;
+  const rows: Cell[][] = [];
+  for await (const matches of batches) {
+    rows.push(...matches.map(rowOf));
+    if (rows.length > PAGE_ROWS) {
+      printTable(header, rows.splice(0, PAGE_ROWS));
+      header = [];
+    }
+  }
+  if (rows.length > 0) printTable(header, rows);
+  else printDiagnostic('note', 'no event matches');
+}
+
+function rowOf({ record: { timestamp, event_type, actor, resource_id, details } }: Match): Cell[] {
+  const type = textOf(event_type);
+  return [
+    textOf(timestamp).replace(/\.\d+Z$/, 'Z'),
+    type.endsWith('refusal') ? { text: type, colour: 'red' } : type,
+    textOf(actor),
+    textOf(resource_id),
+    textOf(summaryOf(details)),
+  ];
+}
+
+/** The reason where there is one, else the plain values. `--json` has the rest. */
+function summaryOf(details: Json | undefined): string {
+  const members = Object.entries(details ?? {}).filter(([, value]) => typeof value !== 'object' && value !== '');
+  const reason = members.find(([name]) => name === 'reason');
+  return reason ? String(reason[1]) : members.map(([name, value]) => `${name}=${value}`).join(' ');
+}
+
+function textOf(value: Json | undefined): string {
+  const text = typeof value === 'string' ? value || '-' : JSON.stringify(value ?? null);
+  return text.length > MAX_CELL_LENGTH ? `${text.slice(0, MAX_CELL_LENGTH - 3)}...` : text;
+}
