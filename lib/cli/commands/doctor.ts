@@ -1,0 +1,63 @@
+import type { Command } from 'commander';
+import { PolicyError, reportOf } from '../../common/errors.ts';
+import type { AgentIdentity } from '../../credentials/types.ts';
+import { PolicyLoader } from '../../policy/loader.ts';
+import { examine } from '../doctor/examine.ts';
+import { exampleAgent, explainScoping, printScoping } from '../doctor/scoping.ts';
+import { JSON_OPTION, type JsonOption, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
+import { FOUND_SOMETHING, print, printError, printJson } from '../output.ts';
+import { printProblems } from '../problems.ts';
+import { paint } from '../table.ts';
+
+type Options = ProjectOptions & JsonOption;
+
+export function register(program: Command): void {
+  const doctor = projectCommand(
+    program,
+    'doctor',
+    'Look for what undoes the credential filter; exit 1 on a finding',
+    'doctor',
+  )
+    .option(...JSON_OPTION)
+    .action(runChecks);
+
+  projectCommand(
+    doctor,
+    'scoping',
+    'Compare the keys an agent would receive with those loaded here',
+    'doctor scoping --role backend',
+  )
+    .option('--role <role>', "the agent's role (default: default)")
+    .option('--agent-id <id>', "the agent's id (default: an example session id)")
+    .option(...JSON_OPTION)
+    .action((_, command: Command) => showScoping(command.optsWithGlobals()));
+}
+
+async function runChecks(options: Options): Promise<void> {
+  const checks = await examine(locateProject(options));
+  const ok = checks.every((check) => check.ok);
+  if (!ok) process.exitCode = FOUND_SOMETHING;
+  if (options.json) return printJson({ ok, checks });
+  for (const { name, ok, summary, findings } of checks) {
+    const verdict = paint(ok ? { text: 'ok  ', colour: 'green' } : { text: 'warn', colour: 'yellow' });
+    print(`${verdict}  ${name}: ${paint(summary)}`);
+    printProblems(findings, ' '.repeat(8));
+  }
+}
+
+async function showScoping(options: Options & Partial<AgentIdentity>): Promise<void> {
+  const agent = exampleAgent(options);
+  const location = locateProject(options);
+  try {
+    const report = explainScoping(await new PolicyLoader(location, () => {}).current(), agent, location.env);
+    // No rule applies when scoping is off, or when the agent would be refused.
+    if (report.rule === null) process.exitCode = FOUND_SOMETHING;
+    if (options.json) printJson(report);
+    else printScoping(report);
+  } catch (error) {
+    if (!(error instanceof PolicyError)) throw error;
+    process.exitCode = FOUND_SOMETHING;
+    if (options.json) printJson({ error: reportOf(error) });
+    else printError(error);
+  }
+}

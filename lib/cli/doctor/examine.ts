@@ -1,0 +1,54 @@
+import { verifyChain } from '../../audit/verify.ts';
+import { reportOf } from '../../common/errors.ts';
+import { PolicyLoader } from '../../policy/loader.ts';
+import type { Location } from '../../policy/location.ts';
+import type { Policy } from '../../policy/types.ts';
+import { availableBackends } from '../../sandbox/backends.ts';
+import { chainOf } from '../audit/chain-of.ts';
+import { problemsOf, summaryOf } from '../audit/describe.ts';
+import { withProgress } from '../audit/progress.ts';
+import { type Check, check } from './check.ts';
+import { checkFileModes } from './file-modes.ts';
+import { checkCredentialFiles, checkDotenvFiles, checkShellFiles, checkSshAgent } from './leaks.ts';
+
+/** Runs every check. A broken policy or chain is one more finding, and stops none of the others. */
+export async function examine(location: Location): Promise<Check[]> {
+  const { env, root } = location;
+  const [loaded] = await Promise.allSettled([new PolicyLoader(location, () => {}).current()]);
+  const policy = loaded.status === 'fulfilled' ? loaded.value : undefined;
+  const knownKeys = policy?.credentials.policy.knownKeys ?? [];
+  const backends = availableBackends(env);
+  return [
+    loaded.status === 'fulfilled' ? checkScoping(loaded.value) : failed('policy', 'spawns are refused', loaded.reason),
+    checkShellFiles(env, knownKeys),
+    checkDotenvFiles(root, env, knownKeys),
+    checkCredentialFiles(env),
+    checkSshAgent(env),
+    checkFileModes(location, policy),
+    await checkChain(location),
+    { name: 'sandboxes', ok: true, summary: backends.join(', ') || 'no backend is on PATH', findings: [] },
+  ];
+}
+
+function checkScoping({ credentials: { offBecause, source } }: Policy): Check {
+  const findings = offBecause ? [{ message: offBecause, hint: '`doctor scoping` shows what an agent gets' }] : [];
+  return check('policy', findings, `credential scoping is on, by ${source}`, 'credential scoping is off');
+}
+
+async function checkChain(location: Location): Promise<Check> {
+  const name = 'audit chain';
+  if (location.env.BERNSTEIN_LEASE_TOKEN) {
+    return { name, ok: true, summary: "not checked: an agent may not use the operator's key", findings: [] };
+  }
+  try {
+    const verification = await withProgress((onProgress) => verifyChain(chainOf(location), onProgress));
+    return { name, ok: verification.ok, summary: summaryOf(verification), findings: problemsOf(verification) };
+  } catch (error) {
+    return failed(name, 'the chain cannot be verified', error);
+  }
+}
+
+function failed(name: string, summary: string, error: unknown): Check {
+  const { message, at, hint } = reportOf(error);
+  return { name, ok: false, summary, findings: [{ message, at, hint }] };
+}

@@ -1,0 +1,57 @@
+import type { Environment } from '../../common/environment.ts';
+import { checkName } from '../../common/names.ts';
+import { AgentNotScopedError } from '../../credentials/errors.ts';
+import { explainPolicyForAgent } from '../../credentials/scope.ts';
+import type { AgentIdentity, ScopingSnapshot } from '../../credentials/types.ts';
+import type { Policy } from '../../policy/types.ts';
+import { print } from '../output.ts';
+import { printProblems } from '../problems.ts';
+import { type Cell, printTable } from '../table.ts';
+
+export type ScopingReport = ScopingSnapshot & {
+  /** The file that won. */
+  source: string | null;
+  tried: readonly string[];
+  off_because: string | null;
+};
+
+/** The agent that `run` would launch with these options. */
+export function exampleAgent({ agentId, role = 'default' }: Partial<AgentIdentity>): AgentIdentity {
+  return { role: checkName('role', role), agentId: checkName('agent id', agentId ?? `${role}-00000000`) };
+}
+
+export function explainScoping(
+  { credentials, settings }: Policy,
+  agent: AgentIdentity,
+  env: Environment,
+): ScopingReport {
+  // A key with a source in the settings is at hand too. The source is not read: it may prompt.
+  const sourced = Object.fromEntries([...settings.secrets.keys()].map((name) => [name, '']));
+  const { policy, source, tried, offBecause = null } = credentials;
+  return { ...explainPolicyForAgent(policy, agent, { ...env, ...sourced }), source, tried, off_because: offBecause };
+}
+
+export function printScoping(report: ScopingReport): void {
+  const { enabled, off_because, source, agent_id, role, rule, allowed, stripped, missing } = report;
+  const facts: Cell[][] = [
+    ['scoping', enabled ? { text: 'on', colour: 'green' } : { text: `off: ${off_because}`, colour: 'red' }],
+    ['policy', source ?? '-'],
+    ['agent', `${agent_id}, role ${role}`],
+    ['rule', rule ?? '-'],
+  ];
+  printTable([], facts);
+
+  const keys = [...allowed, ...stripped].sort().map((name): Cell[] => {
+    if (stripped.includes(name)) return [name, 'no', 'yes', { text: 'stripped', colour: 'yellow' }];
+    if (missing.includes(name)) return [name, 'yes', 'no', { text: 'missing', colour: 'dim' }];
+    return [name, 'yes', 'yes', { text: 'passed', colour: 'green' }];
+  });
+  if (keys.length > 0) {
+    print('');
+    printTable(['KEY', 'WOULD RECEIVE', 'HAS LOADED', 'RESULT'], keys);
+  }
+  if (enabled && rule === null) {
+    print('');
+    printProblems([new AgentNotScopedError({ agentId: agent_id, role: role ?? undefined })]);
+  }
+}
