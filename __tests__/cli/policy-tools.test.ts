@@ -96,6 +96,14 @@ describe('validate', () => {
     });
   });
 
+  test("prints no file's content when the YAML parser's own debugging variables are set", async () => {
+    const world = new World(
+      {},
+      { settings: 'store: postgres://u:hunter2@h/d', env: { LOG_STREAM: '1', LOG_TOKENS: '1' } },
+    );
+    expect(await world.ok(['validate'])).not.toContain('hunter2');
+  });
+
   test('reports every broken file, and exits 1', async () => {
     const files = { 'bernstein.yaml': 'Admission: {}', [CREDENTIALS]: 'enabled: 2', '.bernstein/acl.yaml': 'role: {}' };
     const { code, stdout, stderr } = await new World(files).cli(['validate']);
