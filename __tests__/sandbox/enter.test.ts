@@ -139,6 +139,15 @@ test('in a linked worktree the agent can commit, and cannot repoint it or touch 
   expect(git(world, 'log', '-1', '--format=%s', 'mine')).toBe('work\n');
 });
 
+test('a `.git` file that the repository does not know opens nothing', async () => {
+  const world = repository({ 'src/fake/commondir': '../../../home', 'src/fake/gitdir': '../.git' });
+  git(world, 'worktree', 'add', '../theirs');
+  for (const target of ['fake', '../.git/worktrees/theirs']) {
+    world.write('src/.git', `gitdir: ${target}\n`);
+    await expectAccess(world, { cannot: ['echo >~/.profile', 'echo >../.git/new'] }, { cwd: world.path('src') });
+  }
+});
+
 test('from a subdirectory the agent cannot plant a nearer project root', async () => {
   const world = repository({ 'bernstein.yaml': '' });
   const cannot = ['bernstein.yaml', '.git', '.bernstein'].map((name) => `rm -rf ${name}; echo >${name}`);
@@ -216,7 +225,7 @@ test("a configuration directory, which the caller names, opens nothing of the su
   const state = join(world.home, 'state');
   await expectAccess(
     world,
-    { cannot: ['cat ~/state/inner/token', 'echo >.sdd/audit/log', 'mv ~/state ~/x', 'test -w /usr'] },
+    { cannot: ['cat ~/state/inner/token', 'echo >.sdd/audit/log', 'echo >~/.profile', 'test -w /usr'] },
     { hiddenPaths: [state], agentConfigPaths: ['/', world.home, state, `${state}/inner`, world.path('.sdd/audit')] },
   );
 });
@@ -225,7 +234,7 @@ test("launched from the home directory, the agent cannot write the operator's se
   const world = new World();
   const { settingsPath } = world.location;
   const cannot = [`mkdir -p ~/.config/bernstein; echo >${settingsPath}`, 'mv ~/.config ~/x'];
-  await expectAccess(world, { cannot }, { cwd: world.home, hiddenPaths: [settingsPath] });
+  await expectAccess(world, { cannot }, { cwd: world.home, projectRoot: world.home, hiddenPaths: [settingsPath] });
   expect(readdirSync(world.home)).toEqual([]);
 });
 
@@ -244,7 +253,7 @@ test("a link that is out of the agent's reach has its target protected", async (
 
 test('a working directory that the sandbox replaces, protects or hides is refused', async () => {
   const world = new World({ '.sdd/audit/log': '', '../home/.aws/config': '' });
-  for (const cwd of ['/', '/tmp', world.path('.sdd/audit'), join(world.home, '.aws')]) {
+  for (const cwd of ['/', '/tmp', world.home, world.path('.sdd/audit'), join(world.home, '.aws')]) {
     const preview = async () => previewSandbox(...(await request(world, ['true'], { cwd })));
     await expect(preview()).rejects.toThrow(`a sandbox cannot work in \`${cwd}\``);
   }

@@ -12,7 +12,13 @@ const NO_BOUNDARY = ['none', 'worktree'];
 /** The sandbox axis, and what will make it true. */
 export function chooseBoundary({ request, parent, policy }: JudgedSpawn): SandboxChoice {
   const inherited = parent?.subject?.sandbox;
-  if (inherited !== undefined && !NO_BOUNDARY.includes(inherited)) {
+  const isInsideParent = inherited !== undefined && !NO_BOUNDARY.includes(inherited);
+  if (request.detached && (isInsideParent || request.declared_sandbox !== undefined)) {
+    throw new RefusedError("a detached agent runs beside the supervisor, outside its caller's sandbox", {
+      hint: 'leave out --detach',
+    });
+  }
+  if (isInsideParent) {
     if ((request.sandbox ?? inherited) === inherited) return { tier: { value: inherited, source: 'parent' } };
     throw new RefusedError(`a sub-agent runs inside its parent's sandbox, \`${inherited}\``, {
       hint: 'leave out --sandbox',
@@ -61,6 +67,7 @@ export async function planBoundary(
       location.settingsPath,
       location.auditKeyPath,
       hub.controlSocket ?? [],
+      location.env.CREDENTIALS_DIRECTORY ?? [],
       settings.listen?.tls?.key ?? [],
       settings.kubernetes?.kubeconfig ?? [],
       secretPaths(settings.secrets.values(), location.env),

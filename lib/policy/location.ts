@@ -5,6 +5,7 @@ import { UsageError } from '../common/errors.ts';
 import { findLinkedWorktree } from '../system/git-worktree.ts';
 import { xdgDirectory } from '../system/home.ts';
 import { reallyExists } from '../system/placeholder.ts';
+import { whyUnwritable } from '../system/writable.ts';
 
 /** Where one project's files are. Finding this parses none of them. */
 export interface Location {
@@ -43,7 +44,7 @@ export function locate({ cwd, env, workdir, config }: LocateOptions): Location {
     root,
     key,
     stateDir,
-    recordsDir: join(marked ? root : stateDir, '.sdd'),
+    recordsDir: join(marked && canHoldRecords(root) ? root : stateDir, '.sdd'),
     settingsPath: settingsPath ?? join(xdgDirectory(env, 'XDG_CONFIG_HOME'), 'bernstein', 'supervisor.yaml'),
     settingsNamed: settingsPath !== undefined,
     credentialPolicyPath: named(env.BERNSTEIN_CREDENTIAL_POLICY_PATH),
@@ -65,6 +66,11 @@ function findRoot(cwd: string): { root: string; marked: boolean } {
   const start = linked?.mainRoot === undefined ? here : join(linked.mainRoot, relative(linked.root, here));
   const root = nearestWith(start, ['bernstein.yaml']) ?? nearestWith(start, ['.bernstein', '.git']);
   return { root: root ?? here, marked: root !== undefined };
+}
+
+/** A project in a container's read-only image has no place for records. One that has `.sdd` keeps them there or refuses. */
+function canHoldRecords(root: string): boolean {
+  return existsSync(join(root, '.sdd')) || whyUnwritable(root) !== 'EROFS';
 }
 
 function nearestWith(directory: string, marks: readonly string[]): string | undefined {

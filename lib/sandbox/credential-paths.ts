@@ -11,7 +11,6 @@ const IN_HOME = [
 const IN_CONFIG_HOME = ['credstore', 'gcloud', 'doctl', 'rclone', 'gh', 'git/credentials', 'containers/auth.json'];
 const NAMED_BY = [
   ...['AWS_SHARED_CREDENTIALS_FILE', 'AWS_CONFIG_FILE', 'AWS_WEB_IDENTITY_TOKEN_FILE', 'AZURE_CONFIG_DIR'],
-  'CREDENTIALS_DIRECTORY',
   ...['CLOUDSDK_CONFIG', 'GOOGLE_APPLICATION_CREDENTIALS', 'DOCKER_CONFIG', 'KUBECONFIG', 'SSH_AUTH_SOCK'],
 ];
 const AGENT_LOGINS = [

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { readIfPresent } from '../system/files.ts';
-import { findLinkedWorktree } from '../system/git-worktree.ts';
+import { findLinkedWorktree, type LinkedWorktree } from '../system/git-worktree.ts';
 import { entryAt, ifReachable, realPaths, upwardFrom } from './paths.ts';
 
 export interface GitPaths {
@@ -14,22 +14,31 @@ export interface GitPaths {
 }
 
 export function gitPaths(cwd: string): GitPaths {
-  const linked = findLinkedWorktree(cwd);
+  const linked = confirmed(findLinkedWorktree(cwd));
   const root = linked?.root ?? upwardFrom(cwd).find((directory) => isGitDirectory(join(directory, '.git')));
   const isRoot = root === cwd && linked === undefined;
   // Anywhere else, a `.git` made or changed by the agent would choose the repository, and so the policy, next time.
   const pointer: GitPaths['protected'] = isRoot ? [] : [[join(cwd, '.git')]];
   if (root === undefined) return { readable: [], writable: [], protected: pointer };
 
-  const [commonDir = join(root, '.git'), ownDir] = realPaths([linked?.commonDir, linked?.gitDir]);
+  const commonDir = linked?.commonDir ?? join(root, '.git');
   const worktrees = subdirectories(join(commonDir, 'worktrees')).flatMap((directory): GitPaths['protected'] =>
-    directory === ownDir ? [...redirections(directory), [join(directory, 'gitdir'), '']] : [[directory]],
+    directory === linked?.gitDir ? [...redirections(directory), [join(directory, 'gitdir'), '']] : [[directory]],
   );
   return {
     readable: [root],
-    writable: ownDir === undefined ? [] : [commonDir],
+    writable: linked === undefined ? [] : [commonDir],
     protected: [...pointer, ...repositoryPaths(commonDir), ...worktrees, ...configuredPaths(commonDir, root)],
   };
+}
+
+/** A `.git` file can point anywhere. What it points at is opened only if that lists this worktree as one of its own. */
+function confirmed(linked: LinkedWorktree | undefined): LinkedWorktree | undefined {
+  if (linked === undefined) return undefined;
+  const [gitDir, commonDir] = realPaths([linked.gitDir, linked.commonDir]);
+  if (!gitDir || !commonDir || dirname(gitDir) !== join(commonDir, 'worktrees')) return undefined;
+  const back = resolve(gitDir, readIfPresent(join(gitDir, 'gitdir'))?.trimEnd() ?? '');
+  return realPaths([back])[0] === join(linked.root, '.git') ? { ...linked, gitDir, commonDir } : undefined;
 }
 
 /** The hooks and config of a repository, and of its submodules. */

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
-import { xdgDirectory } from '../system/home.ts';
+import { homeDirectory, xdgDirectory } from '../system/home.ts';
 import { agentLoginPaths, credentialPaths, dotenvFiles } from './credential-paths.ts';
 import { gitPaths } from './git-paths.ts';
-import { type Access, accessAt, isVisible, type MountTable, protect, unmountWithin } from './mount-table.ts';
-import { isWithin, realPaths } from './paths.ts';
+import { type Access, isVisible, type MountTable, protect, unmountWithin } from './mount-table.ts';
+import { entryAt, isWithin, realPaths } from './paths.ts';
 import type { SandboxedCommand, SandboxPlan } from './types.ts';
 
 /** What a backend brings to the layout. */
@@ -15,20 +15,21 @@ export interface Base {
   readable: readonly string[];
 }
 
-/** The mounts that every backend makes. `cwd` is a real path. This reads the disk and changes nothing. */
+/** Either of these in the working directory would make it the project root of the next launch. */
+const ROOT_MARKS = ['bernstein.yaml', '.bernstein'];
+
+/** The mounts that every backend makes: open, then protect, then hide. `cwd` is a real path. This changes nothing. */
 export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, base: Base): MountTable {
   const table: MountTable = { mounts: new Map(base.mounts), placeholders: new Map() };
   const git = gitPaths(cwd);
   const roots = realPaths([plan.projectRoot, ...git.readable]);
-  const guarded = realPaths(plan.protectedPaths);
-  const agentConfig = realPaths(plan.agentConfigPaths).filter(
-    (path) => !table.mounts.has(path) && !guarded.some((parent) => isWithin(path, parent)),
-  );
   const operator = { writable: realPaths(plan.operator.writable), readable: realPaths(plan.operator.readable) };
-  if (table.mounts.has(cwd)) throw unfitDirectory(cwd, 'which it replaces or keeps read-only');
+  const supervisor = [...plan.hiddenPaths, ...supervisorDirectories(hostEnv)];
+  const unfit = (path: string) => whyUnfit(path, plan, base, hostEnv);
+  const agentConfig = realPaths(plan.agentConfigPaths).filter((path) => isOwn(path) && unfit(path) === undefined);
   // Bernstein keeps its linked worktrees inside `.sdd`.
-  if (git.writable.length === 0 && guarded.some((path) => isWithin(cwd, path)))
-    throw unfitDirectory(cwd, 'which it protects');
+  const fault = git.writable.length > 0 ? undefined : unfit(cwd);
+  if (fault !== undefined) throw unfitDirectory(cwd, fault);
 
   for (const path of [cwd, ...git.writable, ...agentConfig, ...operator.writable]) table.mounts.set(path, 'writable');
   for (const path of [...roots, ...base.readable].sort()) {
@@ -36,9 +37,7 @@ export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, ba
   }
   for (const path of operator.readable) table.mounts.set(path, 'readonly');
 
-  const supervisor = [...plan.hiddenPaths, ...supervisorDirectories(hostEnv)];
-  // These two in the working directory would make it the project root of the next launch.
-  const marks = ['bernstein.yaml', '.bernstein'].map((name) => join(cwd, name));
+  const marks = ROOT_MARKS.map((name) => join(cwd, name));
   for (const path of [...marks, ...plan.protectedPaths, ...supervisor].sort()) protect(table, path);
   for (const [path, content] of git.protected) protect(table, path, content);
 
@@ -53,7 +52,19 @@ export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, ba
   return table;
 }
 
-/** Those of the caller's other projects, whose operator tokens are as powerful as this one's. */
+/** The caller names the working directory and the agent's configuration, and need not be the user who runs the agent. */
+function whyUnfit(path: string, plan: SandboxPlan, base: Base, hostEnv: Environment): string | undefined {
+  if (base.mounts.some(([mount]) => mount === path) || isWithin(path, '/proc')) return 'which it keeps from the agent';
+  if (realPaths(plan.protectedPaths).some((parent) => isWithin(path, parent))) return 'which it protects';
+  const holdsHome = realPaths([homeDirectory(hostEnv)]).some((home) => isWithin(home, path));
+  return holdsHome && !isWithin(path, plan.projectRoot) ? 'which holds the home directory' : undefined;
+}
+
+function isOwn(path: string): boolean {
+  return entryAt(path)?.uid === process.getuid?.();
+}
+
+/** Those of the user's other projects, whose operator tokens are as powerful as this one's. */
 function supervisorDirectories(env: Environment): string[] {
   return (['XDG_STATE_HOME', 'XDG_CONFIG_HOME'] as const).map((name) => join(xdgDirectory(env, name), 'bernstein'));
 }
@@ -61,7 +72,7 @@ function supervisorDirectories(env: Environment): string[] {
 /** Only the operator can open a hidden path, by naming it or something in it. */
 function hide(table: MountTable, paths: readonly string[], opened: readonly string[]): void {
   for (const path of paths.filter((candidate) => !opened.includes(candidate)).sort()) {
-    if (accessAt(table, path) === 'hidden' || table.mounts.get(path) === 'fresh') continue;
+    if (table.mounts.get(path) === 'fresh') continue;
     unmountWithin(table, path, opened);
     if (isVisible(table, path)) table.mounts.set(path, 'hidden');
   }

@@ -1,7 +1,8 @@
-import { accessSync, constants, readlinkSync, statSync } from 'node:fs';
+import { readlinkSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { RefusedError } from '../common/errors.ts';
 import { hasPlaceholderMode } from '../system/placeholder.ts';
+import { whyUnwritable } from '../system/writable.ts';
 import { entryAt, isWithin, upwardFrom } from './paths.ts';
 import type { Placeholder } from './placeholders.ts';
 
@@ -61,16 +62,8 @@ export function protect(table: MountTable, path: string, content?: string): void
 function canCreateIn({ placeholders }: MountTable, directory: string): boolean {
   if (placeholders.has(directory)) return true;
   const stats = statSync(directory);
-  return stats.isDirectory() && (stats.uid === process.getuid?.() || isWritable(directory));
-}
-
-function isWritable(directory: string): boolean {
-  try {
-    accessSync(directory, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  const obstacle = whyUnwritable(directory);
+  return stats.isDirectory() && (obstacle === undefined || (obstacle === 'EACCES' && stats.uid === process.getuid?.()));
 }
 
 function replaceableLink(path: string): RefusedError {
