@@ -132,11 +132,11 @@ describe.each([
 });
 
 test.each([
-  [SETTINGS, 'credstore/a-key`, which does not exist'],
-  [{ secrets: { A: { env: 'A' } } }, 'secret `A` comes from a variable'],
-  [{ socket_group: 'agents' }, 'set `sandbox.required_for_detach: true`'],
-])('the settings %j earn a warning', (settings, warning) => {
-  expect(serviceWarnings(serviceOf(new World(), { settings }))).toEqual([expect.stringContaining(warning)]);
+  ['systemd', SETTINGS, 'credstore/a-key`, which does not exist'],
+  ['launchd', { secrets: { A: { env: 'A' } } }, 'secret `A` comes from a variable'],
+  ['systemd-system', {}, 'set `sandbox.required_for_detach: true`'],
+])('%s with the settings %j earns a warning', (format, settings, warning) => {
+  expect(serviceWarnings(serviceOf(new World(), { format, settings }))).toEqual([expect.stringContaining(warning)]);
 });
 
 describe('installing', () => {

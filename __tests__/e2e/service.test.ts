@@ -69,7 +69,9 @@ step('invalid settings fail the start, which is not tried again', async () => {
 });
 
 step('after an uninstall, commands embed again', async () => {
-  await alice(`sed -i /sockit/d "$BERNSTEIN_SUPERVISOR_CONFIG"; systemctl --user reset-failed; systemctl --user start ${unit}`);
+  await alice(
+    `sed -i /sockit/d "$BERNSTEIN_SUPERVISOR_CONFIG"; systemctl --user reset-failed; systemctl --user start ${unit}`,
+  );
   await alice(JSON.parse(await alice('bs service uninstall --json')).next.join('\n'));
   expect([await show('LoadState'), await show('MainPID')]).toEqual(['not-found', '0']);
   expect(await alice(`bs logs ${session}`)).toContain('running');

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isWithin } from '../sandbox/paths.ts';
 import { readIfPresent } from '../system/files.ts';
 import type { Service } from './service.ts';
 
@@ -30,12 +31,9 @@ function shellSecrets({ settings }: Service): string[] {
     .map(([name]) => `secret \`${name}\` comes from a variable, which a service lacks: use a \`credential\` source`);
 }
 
-function unconfinedAgents({ settings }: Service): string[] {
-  if (settings.socketGroup === undefined || settings.sandbox.requiredForDetach) return [];
-  return [
-    `a member of \`${settings.socketGroup}\` who may launch can detach an agent that reads the operator's token: ` +
-      'set `sandbox.required_for_detach: true`',
-  ];
+function unconfinedAgents({ user, settings }: Service): string[] {
+  if (user === undefined || settings.sandbox.requiredForDetach) return [];
+  return ["a detached agent can read the operator's token and every secret: set `sandbox.required_for_detach: true`"];
 }
 
 /** `RestrictSUIDSGID=` would cover this, but it also blocks the `openat2` that bubblewrap needs. */
@@ -50,6 +48,6 @@ function setuidMounts({ user, location, settings }: Service): string[] {
 function mountOptions(path: string): string[] {
   const decode = (text: string) => text.replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(parseInt(octal, 8)));
   const mounts = (readIfPresent('/proc/self/mounts') ?? '').split('\n').map((line) => line.split(' '));
-  const mount = mounts.findLast(([, point]) => point && join(path, '/').startsWith(join(decode(point), '/')));
+  const mount = mounts.findLast(([, point]) => point && isWithin(path, decode(point)));
   return mount?.[3]?.split(',') ?? [];
 }
