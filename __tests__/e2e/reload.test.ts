@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from 'node:fs';
+import { renameSync } from 'node:fs';
 import { afterAll, expect, test } from '@jest/globals';
 import { closeWorlds, isAlive, until, World } from '../support/world.ts';
 
@@ -55,36 +55,41 @@ test.concurrent('an emptied file refuses spawns until `reload`, and a gate that 
 });
 
 test.concurrent('in a burst of saves and SIGHUPs, each spawn is judged by one whole policy', async () => {
-  const world = new World();
-  // The first part alone would admit the spawn, and so would no file at all.
-  const denial = (version) => `  - {id: v${version}, effect: deny}\n`;
-  world.write(PROJECT, allowing('part', 'qa') + denial(0));
+  // Each version admits by a rule of its own, so an event shows which judged it. Hashes and rules must pair off.
+  const world = new World({ [PROJECT]: allowing('v0', 'qa') });
   const server = await world.serve();
 
   let version = 0;
   const signals = setInterval(() => server.child.kill('SIGHUP'), 7);
   const saves = setInterval(() => {
-    for (let burst = 0; burst < 10; burst++) {
-      if (burst % 2) rmSync(world.path(PROJECT));
-      world.write(PROJECT, allowing('part', 'qa'));
-      appendFileSync(world.path(PROJECT), denial(++version));
-    }
+    for (let burst = 0; burst < 3; burst++)
+      renameSync(world.write('next', allowing(`v${++version}`, 'qa')), world.path(PROJECT));
   }, 250);
-  const results = [];
   try {
-    for (let wave = 0; wave < 3; wave++) {
-      const saved = await until(() => version);
-      const spawns = await Promise.all([1, 2, 3].map(() => touch(world, 'qa', 'admitted')));
-      results.push(...spawns.map((result) => ({ ...result, saved })));
+    for (let wave = 1; wave <= 3; wave++) {
+      await until(() => version >= wave * 3);
+      const saved = version;
+      await Promise.all([1, 2, 3].map(() => world.ok(['run', '--role', 'qa', '--', 'true'])));
+      const judgedBy = world
+        .events('agent_spawned')
+        .slice(-3)
+        .map(({ details }) => Number(details.rule_id.slice(1)));
+      expect(Math.min(...judgedBy)).toBeGreaterThanOrEqual(saved);
     }
   } finally {
     clearInterval(signals);
     clearInterval(saves);
   }
 
-  for (const { code, stderr, saved } of results) {
-    expect([code, stderr]).toEqual([77, expect.stringContaining('denied by rule')]);
-    expect(Number(/rule 'v(\d+)'/.exec(stderr)[1])).toBeGreaterThanOrEqual(saved);
+  const announced = new Set();
+  const rules = new Map();
+  for (const { event_type, details } of world.events()) {
+    if (event_type === 'policy_reloaded') announced.add(details.policy_hash);
+    if (event_type !== 'agent_spawned') continue;
+    expect(announced).toContain(details.policy_hash);
+    expect(details.rule_id).toBe(rules.get(details.policy_hash) ?? details.rule_id);
+    rules.set(details.policy_hash, details.rule_id);
   }
-  expect([world.exists('admitted'), isAlive(server.pid)]).toEqual([false, true]);
+  expect(new Set(rules.values()).size).toBe(rules.size);
+  expect(isAlive(server.pid)).toBe(true);
 });

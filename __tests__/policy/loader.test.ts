@@ -62,12 +62,14 @@ describe('a spawn', () => {
 
   test.concurrent('is refused when saves never end, while requests keep the last good ACL', async () => {
     const { world, loader } = setUp({ [ACL]: aclFor('first') });
-    await loader.current();
+    // With one loader, a stall between the two calls' looks would be a true pause in the saves.
+    const other = new PolicyLoader(world.location, () => {});
+    await Promise.all([loader.current(), other.access()]);
     let saves = 0;
     const save = () => world.write(ACL, aclFor(saves++));
     const timer = setInterval(save, 20);
     save();
-    const [spawn, request] = await Promise.allSettled([loader.current(), loader.access()]);
+    const [spawn, request] = await Promise.allSettled([loader.current(), other.access()]);
     clearInterval(timer);
     expect(spawn.reason).toMatchObject({ message: 'the file keeps changing', exitCode: 78 });
     expect(denied(request.value)).toBe('user:first');
