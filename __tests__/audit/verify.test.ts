@@ -132,7 +132,11 @@ describe('a cut-off end', () => {
     world.edit((lines) => lines.slice(0, -1));
     world.options.heads.read = down;
     await world.append(event(4));
-    expect(await world.verify()).toMatchObject({ ok: false, events: 9, head_error: 'the database is down' });
+    expect(await world.verify()).toMatchObject({
+      ok: false,
+      events: 9,
+      head_error: { message: 'the database is down' },
+    });
     world.options.heads.read = read;
     expect(await kinds(world)).toEqual(['cut']);
   });

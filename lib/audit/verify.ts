@@ -1,4 +1,4 @@
-import { messageOf } from '../common/errors.ts';
+import { type ErrorReport, messageOf, reportOf } from '../common/errors.ts';
 import type { ChainOptions } from './chain.ts';
 import { type Finding, Findings } from './findings.ts';
 import { recordError } from './folder.ts';
@@ -15,7 +15,7 @@ export type Verification = {
   segments: number;
   /** `none` when no head is stored, as for a chain that Bernstein or another machine wrote. */
   stored_head: 'found' | 'missing' | 'none' | 'unreadable';
-  head_error: string | null;
+  head_error: ErrorReport | null;
   findings: Finding[];
   omitted_findings: number;
   acknowledged: number;
@@ -23,7 +23,7 @@ export type Verification = {
 
 export type Progress = (events: number, fraction: number) => void;
 
-/** Checks every signature and link, and that the stored head is still in the chain. It changes no file. */
+/** Checks every signature and link, and that the stored head is still in the chain. */
 export async function verifyChain(options: ChainOptions, onProgress?: Progress): Promise<Verification> {
   // The head is read first: it is written last, so the snapshot is sure to reach it.
   const [stored] = await Promise.allSettled([storedHead(options.heads)]);
@@ -59,7 +59,7 @@ export async function verifyChain(options: ChainOptions, onProgress?: Progress):
     events: walk.events,
     segments: segments.length,
     stored_head: isUnreadable ? 'unreadable' : isCut ? 'missing' : head ? 'found' : 'none',
-    head_error: isUnreadable ? messageOf(stored.reason) : null,
+    head_error: isUnreadable ? reportOf(stored.reason) : null,
     findings: findings.open,
     omitted_findings: findings.omitted,
     acknowledged: findings.acknowledged,

@@ -12,7 +12,11 @@ export function problemsOf({ findings, omitted_findings, head_error, events }: V
     });
   }
   if (head_error !== null) {
-    problems.push({ message: `the stored head cannot be read, so a cut-off end would not show: ${head_error}` });
+    const { message, at, hint } = head_error;
+    problems.push(
+      { message: 'the stored head cannot be read, so a cut-off end would not show' },
+      { message, at, hint },
+    );
   }
   return problems;
 }

@@ -44,11 +44,12 @@ function rowOf({ record: { timestamp, event_type, actor, resource_id, details } 
   ];
 }
 
-/** The reason where there is one, else the plain values. `--json` has the rest. */
+/** The program and the reason where there are any, else the plain values. `--json` has the rest. */
 function summaryOf(details: Json | undefined): string {
   const members = Object.entries(details ?? {}).filter(([, value]) => typeof value !== 'object' && value !== '');
-  const reason = members.find(([name]) => name === 'reason');
-  return reason ? String(reason[1]) : members.map(([name, value]) => `${name}=${value}`).join(' ');
+  const gist = members.filter(([name]) => name === 'program' || name === 'reason');
+  if (gist.length > 0) return gist.map(([, value]) => value).join(': ');
+  return members.map(([name, value]) => `${name}=${value}`).join(' ');
 }
 
 function textOf(value: Json | undefined): string {
