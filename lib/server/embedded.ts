@@ -2,7 +2,7 @@ import { dispatch } from '../api/dispatch.ts';
 import type { Transport } from '../client/client.ts';
 import type { Location } from '../policy/location.ts';
 import { Supervisor } from '../supervisor/supervisor.ts';
-import { checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
+import { checkOverdue, checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
 import { AgentHub } from './agent-hub.ts';
 import { repeat } from './repeat.ts';
 
@@ -11,13 +11,15 @@ const CHECK_EVERY_MS = 500;
 /** The same supervisor and route table as `serve`, inside the calling process and on the same stored state. */
 export async function embed(location: Location, onFault: (error: unknown) => void): Promise<Transport> {
   const supervisor = await Supervisor.open(location);
+  await supervisor.store.ready().catch((error) => supervisor.close().then(() => Promise.reject(error)));
   const hub = new AgentHub(supervisor);
-  const { sessions } = supervisor.store;
+  const { sessions, host } = supervisor.store;
   supervisor.on('fault', onFault);
 
   // Nothing may have looked after the state since the last command.
   const catchUp = async () => {
-    for (const session of await sessions.unfinished()) await supervisor.leases.reconcile(session);
+    for (const session of await sessions.watchedBy(host)) await supervisor.leases.reconcile(session);
+    await checkOverdue(supervisor);
     await checkStrayRunners(supervisor);
     await prune(supervisor);
   };
@@ -27,10 +29,14 @@ export async function embed(location: Location, onFault: (error: unknown) => voi
   const own = new Set<string>();
   supervisor.on('audited', ({ event_type, resource_id }) => event_type === 'agent_spawned' && own.add(resource_id));
   const checkOwn = async () => {
+    if (own.size > 0) await supervisor.heartbeat.beatIfDue();
     for (const id of own) {
       const session = await sessions.get(id);
       if (session) await checkSessions(supervisor, [session]);
-      if (session?.ended_at !== null) own.delete(id);
+      if (session?.ended_at === null) continue;
+      // Another host may have given this one up while it was suspended.
+      await checkStrayRunners(supervisor);
+      own.delete(id);
     }
   };
   // The agent has the terminal, so a failed check is not reported. The next request that it fails will say why.

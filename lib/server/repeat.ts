@@ -1,17 +1,20 @@
-/** Runs `work` again and again, with a pause after each run. The result stops that, once the current run is over. */
+/** Runs `work` at intervals, never two runs at a time. The result stops that, once the current run is over. */
 export function repeat(
-  pauseMs: number,
+  intervalMs: number,
   work: () => Promise<void>,
   onError: (error: unknown) => void,
+  { atOnce = false } = {},
 ): () => Promise<void> {
   let running: Promise<void> | undefined;
-  const timer = setInterval(() => {
+  const run = () => {
     running ??= work()
       .catch(onError)
       .finally(() => {
         running = undefined;
       });
-  }, pauseMs).unref();
+  };
+  const timer = setInterval(run, intervalMs).unref();
+  if (atOnce) run();
   return async () => {
     clearInterval(timer);
     await running;

@@ -1,23 +1,19 @@
 import { closeSync, openSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readServerFile, writeServerFile } from '../client/server-file.ts';
-import { SupervisorError } from '../common/errors.ts';
+import { asSupervisorError, SupervisorError } from '../common/errors.ts';
 import type { Location } from '../policy/location.ts';
 import { prepareStateDirectory } from '../store/state-directory.ts';
 import { Supervisor } from '../supervisor/supervisor.ts';
-import { checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
 import { tryLock } from '../system/flock.ts';
 import { AgentHub } from './agent-hub.ts';
+import { startChores } from './chores.ts';
 import { startDetached } from './detach.ts';
 import { apiListener, closeServer, httpServer } from './http.ts';
 import type { ServiceLog } from './log.ts';
 import { keepMetrics } from './metrics.ts';
 import { listenOnNetwork } from './network.ts';
-import { repeat } from './repeat.ts';
 import { listenOnSocket, prepareSocketDirectory, shareWithGroup, socketPath } from './sockets.ts';
-
-const CHECK_EVERY_MS = 500;
-const TIDY_EVERY_MS = 2000;
 
 export interface Service {
   reload(): Promise<void>;
@@ -38,13 +34,10 @@ export async function serve(location: Location, log: ServiceLog): Promise<Servic
     closers.push(() => supervisor.close());
     await log.follow(supervisor);
     closers.push(await supervisor.policy.watch());
-    await extendLeases(supervisor);
+    await tryStore(supervisor, log);
+    supervisor.leases.resume();
     await startListening(supervisor, log, closers);
-
-    const { sessions } = supervisor.store;
-    const tidy = () => checkStrayRunners(supervisor).then(() => prune(supervisor));
-    closers.push(repeat(CHECK_EVERY_MS, async () => checkSessions(supervisor, await sessions.unfinished()), log.fault));
-    closers.push(repeat(TIDY_EVERY_MS, tidy, log.fault));
+    closers.push(startChores(supervisor, log.fault));
     return { close, reload: () => supervisor.policy.reload().then(log.policyInForce, log.policyBroken) };
   } catch (error) {
     await close();
@@ -60,15 +53,15 @@ function takeInstanceLock({ stateDir, root }: Location): number {
   throw new SupervisorError('failed', `a supervisor is already running for ${root}`, { hint: '`status` shows it' });
 }
 
-/** No runner could renew its lease while there was no supervisor, so each gets a full term to come back. */
-async function extendLeases({ store, policy }: Supervisor): Promise<void> {
-  const { leaseTtlMs } = (await policy.access()).settings;
-  await store.transaction(async ({ sessions }) => {
-    const renewed = (await sessions.unfinished()).filter(
-      ({ host, tether }) => host === store.host && tether === 'renewal',
-    );
-    for (const { id } of renewed) await sessions.expireIn(id, leaseTtlMs);
-  });
+/** A shared database that is down may come back. Until it does, callers had better be told why they are refused. */
+async function tryStore({ store, heartbeat }: Supervisor, log: ServiceLog): Promise<void> {
+  try {
+    await store.ready();
+    await heartbeat.beatIfDue();
+  } catch (error) {
+    if (store.sharing === undefined || asSupervisorError(error).code !== 'unavailable') throw error;
+    log.fault(error);
+  }
 }
 
 async function startListening(supervisor: Supervisor, log: ServiceLog, closers: (() => unknown)[]): Promise<void> {

@@ -12,10 +12,30 @@ export interface TransactionOptions {
   unsynced?: boolean;
 }
 
-export interface Driver extends Sql {
+/** A statement outside a transaction is atomic, but may run beside one, and may skip the wait for the disk. */
+export interface Database extends Sql {
   /** Transactions run one at a time across every process that shares the database. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>, options?: TransactionOptions): Promise<Result>;
   close(): Promise<void>;
+}
+
+/** A database whose schema may be old, or not there yet. */
+export interface Driver extends Database {
+  /** What must be run before the first table can be made. */
+  readonly prelude?: readonly string[];
+  hasTable(name: string): Promise<boolean>;
+}
+
+/** What a database that several hosts share adds. */
+export interface Sharing {
+  /** Whether a variable would let its reader into the database. */
+  opensDatabase(name: string, value: string): boolean;
+  /** How long the database has been up, and has not failed this process. */
+  steadyForMs(): Promise<number>;
+  /** A hint to the other hosts, which may be lost. */
+  notify(payload: string): Promise<void>;
+  /** Call it again now and then: that mends a broken subscription. */
+  listen(hear: (payload: string) => void): Promise<void>;
 }
 
 /** Builds statements from a row's keys. Those are always ours: no input becomes a column's name. */

@@ -1,5 +1,5 @@
 import { SupervisorError } from '../common/errors.ts';
-import type { Driver, Sql } from './driver.ts';
+import type { Database, Driver, Sql } from './driver.ts';
 
 /** Schema version N is what the first N of these make. A released migration is never edited. */
 const MIGRATIONS: readonly (readonly string[])[] = [
@@ -17,8 +17,14 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       launched_by TEXT NOT NULL, parent TEXT, depth BIGINT NOT NULL, task_id TEXT, state TEXT NOT NULL,
       tether TEXT NOT NULL, runner TEXT, detached BIGINT NOT NULL, pid BIGINT, restart_of TEXT, restarted_as TEXT,
       started_at BIGINT NOT NULL, expires_at BIGINT, ended_at BIGINT, reason TEXT, exit_code BIGINT, signal TEXT,
-      subject TEXT, keys TEXT NOT NULL, broker TEXT, account TEXT)`,
+      subject TEXT, keys TEXT NOT NULL, broker TEXT, account TEXT, job_namespace TEXT)`,
     'CREATE INDEX sessions_by_end ON sessions (ended_at)',
+    'CREATE INDEX sessions_by_host ON sessions (host) WHERE ended_at IS NULL',
+    'CREATE INDEX sessions_by_task ON sessions (task_id) WHERE ended_at IS NULL',
+    'CREATE INDEX sessions_by_parent ON sessions (parent) WHERE ended_at IS NULL AND parent IS NOT NULL',
+    "CREATE INDEX sessions_stopping ON sessions (id) WHERE state = 'stopping'",
+    'CREATE INDEX sessions_with_job ON sessions (host) WHERE job_namespace IS NOT NULL',
+    'CREATE TABLE hosts (id TEXT PRIMARY KEY, expires_at BIGINT NOT NULL)',
     `CREATE TABLE tokens (
       hash TEXT PRIMARY KEY, kind TEXT NOT NULL, principal TEXT NOT NULL, session_id TEXT,
       created_at BIGINT NOT NULL, expires_at BIGINT)`,
@@ -34,11 +40,29 @@ const MIGRATIONS: readonly (readonly string[])[] = [
   ],
 ];
 
-export async function migrate(driver: Driver): Promise<void> {
-  // A new database has no table to ask. Any other failure comes back in the transaction.
-  if ((await versionOf(driver).catch(() => 0)) === MIGRATIONS.length) return;
+/** The same driver, but that it brings the schema up to date before its first use, and tries again if that fails. */
+export function migrating(driver: Driver): Database {
+  let migrated: Promise<void> | undefined;
+  const ready = () => {
+    migrated ??= migrate(driver).catch((error) => {
+      migrated = undefined;
+      throw error;
+    });
+    return migrated;
+  };
+  return {
+    now: driver.now,
+    query: (text, params) => ready().then(() => driver.query(text, params)),
+    transaction: (work, options) => ready().then(() => driver.transaction(work, options)),
+    close: () => driver.close(),
+  };
+}
+
+async function migrate(driver: Driver): Promise<void> {
+  if ((await driver.hasTable('counters')) && (await versionOf(driver)) === MIGRATIONS.length) return;
 
   await driver.transaction(async (sql) => {
+    for (const statement of driver.prelude ?? []) await sql.query(statement);
     await sql.query('CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)');
     await sql.query("INSERT INTO counters (name, value) VALUES ('schema', 0) ON CONFLICT DO NOTHING");
     const version = await versionOf(sql);

@@ -36,20 +36,29 @@ export interface Session {
   keys: readonly string[];
   /** What the broker keeps about it, while its lease lasts. */
   broker: JsonObject | null;
+  /** Whether, when it was read, its time had run out by the database's clock. Never stored. */
+  overdue?: boolean;
 }
 
 const COLUMNS = `id, host, machine, role, agent_id, launched_by, parent, depth, task_id, state, tether, runner, detached,
   pid, restart_of, restarted_as, started_at, ended_at, reason, exit_code, signal, subject, keys, broker`;
 
-type Row = Omit<Session, 'detached' | 'subject' | 'keys' | 'broker'> & {
+/** A runner that holds a lock does not renew. Its host does that for it. */
+const EXPIRY =
+  "CASE WHEN tether = 'lock' THEN (SELECT hosts.expires_at FROM hosts WHERE hosts.id = host) ELSE expires_at END";
+
+type Row = Omit<Session, 'detached' | 'subject' | 'keys' | 'broker' | 'overdue'> & {
   detached: number;
+  overdue: number;
   subject: string | null;
   keys: string;
   broker: string | null;
 };
 
-/** The account is large and seldom read, so it is no part of `Session`. */
-type Changes = Partial<Session> & { account?: JsonObject };
+/** These are seldom read, and the account is large, so they are no part of `Session`. */
+type Changes = Partial<Session> & { account?: JsonObject; job_namespace?: string | null };
+
+export type JobSession = Pick<Session, 'id' | 'state' | 'reason'> & { job_namespace: string };
 
 export class SessionTable {
   readonly #sql: Sql;
@@ -93,6 +102,21 @@ export class SessionTable {
     return this.#select('WHERE ended_at IS NULL ORDER BY started_at, id');
   }
 
+  /** A host's own unfinished sessions, and any whose runner must be told to stop, since it may be asking there. */
+  watchedBy(host: string): Promise<Session[]> {
+    return this.#select("WHERE (ended_at IS NULL AND host = ?) OR state = 'stopping'", [host]);
+  }
+
+  overdue(): Promise<Session[]> {
+    return this.#select(`WHERE ended_at IS NULL AND ${EXPIRY} < ${this.#sql.now}`);
+  }
+
+  /** A host's sessions whose Kubernetes Jobs it still has to look after, finished or not. */
+  withJobs(host: string): Promise<JobSession[]> {
+    const text = 'SELECT id, state, reason, job_namespace FROM sessions WHERE host = ? AND job_namespace IS NOT NULL';
+    return this.#sql.query(text, [host]);
+  }
+
   /** The live lease on a task. */
   async leasing(taskId: string): Promise<Session | undefined> {
     return (await this.#select("WHERE ended_at IS NULL AND state = 'running' AND task_id = ?", [taskId]))[0];
@@ -102,8 +126,10 @@ export class SessionTable {
     return this.#select('WHERE ended_at IS NULL AND parent = ?', [parent]);
   }
 
+  /** Those of `host`, which has their logs, and those of hosts that have been gone as long. */
   endedBefore(time: number, host: string, limit: number): Promise<Session[]> {
-    return this.#select('WHERE ended_at < ? AND host = ? ORDER BY ended_at LIMIT ?', [time, host, limit]);
+    const isOurs = 'host = ? OR host NOT IN (SELECT id FROM hosts WHERE hosts.expires_at >= ?)';
+    return this.#select(`WHERE ended_at < ? AND (${isOurs}) ORDER BY ended_at LIMIT ?`, [time, host, time, limit]);
   }
 
   /** How many agents of each role have processes. */
@@ -119,16 +145,20 @@ export class SessionTable {
     await this.#sql.query(`UPDATE sessions SET expires_at = ${this.#sql.now} + ? WHERE id = ?`, [milliseconds, id]);
   }
 
-  async hasExpired(id: string): Promise<boolean> {
-    const rows = await this.#sql.query(`SELECT id FROM sessions WHERE id = ? AND expires_at < ${this.#sql.now}`, [id]);
-    return rows.length > 0;
+  /** False once the lease has ended. A sub-agent, once heard from, lasts as long as its parent. */
+  async renew(id: string, milliseconds: number): Promise<boolean> {
+    const text = `UPDATE sessions SET expires_at = CASE WHEN tether = 'renewal' THEN ${this.#sql.now} + ? END
+      WHERE id = ? AND state IN ('running', 'restarting') RETURNING id`;
+    return (await this.#sql.query(text, [milliseconds, id])).length > 0;
   }
 
   async #select(clauses: string, params?: SqlValue[]): Promise<Session[]> {
-    const rows = await this.#sql.query<Row>(`SELECT ${COLUMNS} FROM sessions ${clauses}`, params);
+    const overdue = `CASE WHEN ${EXPIRY} < ${this.#sql.now} THEN 1 ELSE 0 END AS overdue`;
+    const rows = await this.#sql.query<Row>(`SELECT ${COLUMNS}, ${overdue} FROM sessions ${clauses}`, params);
     return rows.map((row) => ({
       ...row,
       detached: row.detached === 1,
+      overdue: row.overdue === 1,
       subject: JSON.parse(row.subject ?? 'null'),
       keys: JSON.parse(row.keys),
       broker: JSON.parse(row.broker ?? 'null'),

@@ -7,6 +7,8 @@ import type { Driver, Sql, SqlValue, TransactionOptions } from './driver.ts';
 /** How long to wait for another process's transaction. */
 const BUSY_TIMEOUT_MS = 10_000;
 
+const UNSYNCED = 'PRAGMA synchronous = NORMAL';
+
 /** One connection, shared by turns so that no query lands inside someone else's transaction. */
 export class SqliteDriver implements Driver {
   readonly now = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
@@ -19,6 +21,7 @@ export class SqliteDriver implements Driver {
   static async open(path: string): Promise<SqliteDriver> {
     const driver = new SqliteDriver(path);
     await driver.query('PRAGMA journal_mode = WAL');
+    driver.#exec(UNSYNCED);
     return driver;
   }
 
@@ -34,15 +37,20 @@ export class SqliteDriver implements Driver {
 
   transaction<Result>(work: (sql: Sql) => Promise<Result>, { unsynced }: TransactionOptions = {}): Promise<Result> {
     return this.#takeTurn(async () => {
-      await this.#whenFree(() => this.#exec(`PRAGMA synchronous = ${unsynced ? 'NORMAL' : 'FULL'}; BEGIN IMMEDIATE`));
       try {
+        await this.#whenFree(() => this.#exec(`${unsynced ? '' : 'PRAGMA synchronous = FULL; '}BEGIN IMMEDIATE`));
         const result = await work(this.#inTurn);
         this.#exec('COMMIT');
         return result;
       } finally {
         if (this.#database.inTransaction) this.#exec('ROLLBACK');
+        if (!unsynced) this.#exec(UNSYNCED);
       }
     });
+  }
+
+  async hasTable(name: string): Promise<boolean> {
+    return (await this.query('SELECT name FROM sqlite_schema WHERE name = ?', [name])).length > 0;
   }
 
   close(): Promise<void> {

@@ -1,9 +1,12 @@
+import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { AclTable } from './acl-entries.ts';
 import { BrokerUsageTable } from './broker-usage.ts';
-import type { Driver, Sql, TransactionOptions } from './driver.ts';
-import { migrate } from './schema.ts';
+import type { Database, Sharing, Sql, TransactionOptions } from './driver.ts';
+import { HostTable } from './hosts.ts';
+import { migrating } from './schema.ts';
 import { SessionTable } from './sessions.ts';
+import { readOrCreate } from './state-directory.ts';
 import { TaskTable } from './tasks.ts';
 import { TokenTable } from './tokens.ts';
 
@@ -14,6 +17,7 @@ export class Tables {
   readonly tokens: TokenTable;
   readonly acl: AclTable;
   readonly brokerUsage: BrokerUsageTable;
+  readonly hosts: HostTable;
 
   constructor(sql: Sql) {
     this.sessions = new SessionTable(sql);
@@ -21,23 +25,35 @@ export class Tables {
     this.tokens = new TokenTable(sql);
     this.acl = new AclTable(sql);
     this.brokerUsage = new BrokerUsageTable(sql);
+    this.hosts = new HostTable(sql);
   }
 }
 
-/** Read from the store itself. Write in a transaction, and await nothing there but its tables. */
+/**
+ * Read from the store itself. Write in a transaction, and await nothing there but its tables. The exceptions are
+ * heartbeats and the like: one row, which the next write would mend if this one were lost.
+ */
 export class Store extends Tables {
   /** Tells this state directory's sessions from those of other hosts that share the database. */
   readonly host: string;
-  readonly #driver: Driver;
+  /** Absent for SQLite, which has one host. */
+  readonly sharing: Sharing | undefined;
+  readonly #database: Database;
 
-  constructor(driver: Driver, host: string) {
-    super(driver);
-    this.#driver = driver;
+  constructor(database: Database, host: string, sharing?: Sharing) {
+    super(database);
+    this.#database = database;
     this.host = host;
+    this.sharing = sharing;
+  }
+
+  /** Resolves once the database answers and has this release's schema. */
+  async ready(): Promise<void> {
+    await this.#database.query('SELECT 1');
   }
 
   transaction<Result>(work: (tables: Tables) => Promise<Result>, options?: TransactionOptions): Promise<Result> {
-    return this.#driver.transaction((sql) => work(new Tables(sql)), options);
+    return this.#database.transaction((sql) => work(new Tables(sql)), options);
   }
 
   /** Where the head of this host's audit chain in `recordsDir` is kept. */
@@ -46,19 +62,19 @@ export class Store extends Tables {
     const upsert = 'INSERT INTO audit_heads VALUES (?, ?) ON CONFLICT (chain) DO UPDATE SET head = excluded.head';
     return {
       read: async () => {
-        const [row] = await this.#driver.query<{ head: string }>('SELECT head FROM audit_heads WHERE chain = ?', [
+        const [row] = await this.#database.query<{ head: string }>('SELECT head FROM audit_heads WHERE chain = ?', [
           chain,
         ]);
         return row?.head;
       },
       write: async (head: string) => {
-        await this.#driver.transaction((sql) => sql.query(upsert, [chain, head]), { unsynced: true });
+        await this.#database.query(upsert, [chain, head]);
       },
     };
   }
 
   close(): Promise<void> {
-    return this.#driver.close();
+    return this.#database.close();
   }
 }
 
@@ -69,14 +85,14 @@ export interface StoreOptions {
   url?: string;
 }
 
-export async function openStore({ stateDir }: StoreOptions): Promise<Store> {
-  const { SqliteDriver } = await import('./sqlite.ts');
-  const driver = await SqliteDriver.open(join(stateDir, 'state.db'));
-  try {
-    await migrate(driver);
-  } catch (error) {
-    await driver.close();
-    throw error;
+/** Does not wait for the database, so that a supervisor can start while that is down. `ready` does. */
+export async function openStore({ stateDir, project, url }: StoreOptions): Promise<Store> {
+  if (url === undefined) {
+    const { SqliteDriver } = await import('./sqlite.ts');
+    return new Store(migrating(await SqliteDriver.open(join(stateDir, 'state.db'))), 'local');
   }
-  return new Store(driver, 'local');
+  const { PostgresDriver } = await import('./postgres/driver.ts');
+  const host = readOrCreate(stateDir, 'host.id', () => randomBytes(8).toString('hex'));
+  const driver = new PostgresDriver(url, project);
+  return new Store(migrating(driver), host, driver);
 }

@@ -22,6 +22,8 @@ export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'argv
 export async function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
   supervisor.throttle.requireRoomForRefusal(asked.caller);
   const startedAt = performance.now();
+  // First, or other hosts would take the new lease for one of a host that has vanished.
+  await supervisor.heartbeat.beatIfDue();
   const spawn = await newSpawn(supervisor, asked, false);
   try {
     const judged = await withPolicy(supervisor, spawn);

@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import { leaseTerm, renewalInterval } from '../common/lease-time.ts';
 import type { EndReason, RunnerReport } from '../common/session.ts';
 import { orderStop, readRunner } from '../store/runner-file.ts';
 import type { Session } from '../store/sessions.ts';
@@ -7,16 +8,24 @@ import { exitEvent, leaseEndedEvent } from './events.ts';
 import type { Supervisor } from './supervisor.ts';
 import { endLease, finishSession } from './transitions.ts';
 
+type Watch = { local: boolean; wait?: boolean; signal: AbortSignal };
+
 /** Keeps the store's sessions and their runners in step. Emits a session's id when its lease has ended. */
 export class Leases extends EventEmitter<Record<string, []>> {
   readonly #supervisor: Supervisor;
   /** Sessions whose runner is connected from this machine. It may be suspended, but it is there. */
-  readonly #held = new Set<string>();
+  readonly #held = new Map<string, AbortSignal>();
+  #resumedAt = -Infinity;
 
   constructor(supervisor: Supervisor) {
     super();
     this.#supervisor = supervisor;
     this.setMaxListeners(0);
+  }
+
+  /** No runner could renew its lease while there was no supervisor, so each gets `lease_ttl` to come back. */
+  resume(): void {
+    this.#resumedAt = performance.now();
   }
 
   /** The session, if its lease and those above it are live at this moment. */
@@ -59,12 +68,8 @@ export class Leases extends EventEmitter<Record<string, []>> {
     if (state === 'stopping') this.emit(id);
     if (session.ended_at !== null) return false;
 
-    if (name === null) {
-      const hasExpired = !this.#held.has(id) && (await store.sessions.hasExpired(id));
-      if (hasExpired) await this.hear(id, { next: 'nothing' }, 'expired');
-      return hasExpired;
-    }
-    const runner = session.host === store.host ? readRunner(location.stateDir, name) : undefined;
+    if (name === null || session.host !== store.host) return this.#expireIfOverdue(session);
+    const runner = readRunner(location.stateDir, name);
     if (runner === undefined) return false;
 
     const written = runner.reports.get(id) ?? {};
@@ -76,37 +81,53 @@ export class Leases extends EventEmitter<Record<string, []>> {
   }
 
   /**
-   * Renews the lease of a runner that holds no lock, and waits a while for its end. Returns whether it has ended.
+   * Renews the lease of a runner that holds no lock, and may wait a while for its end. Returns whether it has ended.
    * A runner on this machine is kept waiting for as long as it stays connected.
    */
-  async watch(id: string, { local, signal }: { local: boolean; signal: AbortSignal }): Promise<boolean> {
+  async watch(id: string, { local, wait = true, signal }: Watch): Promise<boolean> {
     const { store, policy } = this.#supervisor;
-    const hasEnded = async () => !['running', 'restarting'].includes((await store.sessions.get(id))?.state ?? '');
-    if (local) this.#held.add(id);
+    if (local) this.#held.set(id, signal);
     try {
       do {
         const { leaseTtlMs } = (await policy.access()).settings;
-        const ending = this.#nextEnding(id, leaseTtlMs / 3, signal);
-        if (await hasEnded()) return true;
-        const isRenewed = (await store.sessions.require(id)).tether === 'renewal';
-        await store.transaction(({ sessions }) => sessions.expireIn(id, isRenewed ? leaseTtlMs : null), {
-          unsynced: true,
-        });
+        const ending = this.#nextEnding(id, wait ? renewalInterval(leaseTtlMs) : 0, signal);
+        if (!(await store.sessions.renew(id, leaseTerm(leaseTtlMs)))) return true;
         await ending;
-      } while (local && !signal.aborted);
-      return await hasEnded();
+      } while (local && wait && !signal.aborted);
+      return !['running', 'restarting'].includes((await store.sessions.get(id))?.state ?? '');
     } finally {
-      this.#held.delete(id);
+      if (this.#held.get(id) === signal) this.#held.delete(id);
     }
   }
 
   /** Tells listeners and the chain of leases that a transaction has ended. */
   async announce(ended: readonly Session[], by?: string, finished: readonly Session[] = []): Promise<void> {
+    const { sharing, host } = this.#supervisor.store;
     for (const { id } of ended) this.emit(id);
+    // A lost notification costs half a second: every host also checks.
+    const elsewhere = ended.filter((session) => session.host !== host);
+    await Promise.allSettled(elsewhere.map(({ id }) => sharing?.notify(id)));
     await this.#supervisor.auditAfterwards(
       ...ended.map((session) => leaseEndedEvent(session, by)),
       ...finished.map(exitEvent),
     );
+  }
+
+  /** After a break in the service, runners and hosts get `lease_ttl` to come back before anyone is given up. */
+  async #expireIfOverdue({ id, overdue }: Session): Promise<boolean> {
+    if (!overdue || this.#held.has(id)) return false;
+    const { store, policy } = this.#supervisor;
+    const steadyForMs = Math.min(performance.now() - this.#resumedAt, (await store.sharing?.steadyForMs()) ?? Infinity);
+    if (steadyForMs < (await policy.access()).settings.leaseTtlMs) return false;
+
+    const { ended, finished } = await store.transaction(async (tables) => {
+      const session = await tables.sessions.get(id);
+      if (!session?.overdue || session.ended_at !== null) return { ended: [], finished: [] };
+      const ended = await endLease(tables, session, 'expired');
+      return { ended, finished: await finishSession(tables, id, { next: 'nothing' }) };
+    });
+    await this.announce(ended, undefined, finished);
+    return ended.length > 0;
   }
 
   /** Resolves when the lease ends, the time is up or the signal fires. */

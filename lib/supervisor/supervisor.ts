@@ -12,6 +12,7 @@ import { openStore, type Store } from '../store/store.ts';
 import { hashToken, newToken } from '../store/tokens.ts';
 import { AclCache } from './acl-cache.ts';
 import { reloadEvent } from './events.ts';
+import { Heartbeat } from './heartbeat.ts';
 import { Leases } from './leases.ts';
 import { Throttle } from './throttle.ts';
 
@@ -34,6 +35,7 @@ export class Supervisor extends EventEmitter<Happenings> {
   readonly operatorTokenHash: string;
   readonly acl: AclCache;
   readonly leases = new Leases(this);
+  readonly heartbeat = new Heartbeat(this);
   readonly throttle = new Throttle(this);
   /** Since this supervisor was opened. */
   readonly spawns = { admitted: 0, refused: 0 };

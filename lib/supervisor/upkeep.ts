@@ -33,15 +33,25 @@ export function isStillAdmitted({ state, subject }: Session, policy: Policy | un
 export async function checkStrayRunners({ store, location }: Supervisor): Promise<void> {
   // Files first: a runner that launches meanwhile then shows either no agent yet, or one that the store has.
   const runners = listRunners(location.stateDir).map((name) => ({ name, runner: readRunner(location.stateDir, name) }));
-  const named = new Set((await store.sessions.unfinished()).map((session) => session.runner));
+  if (runners.length === 0) return;
+  const named = new Set((await store.sessions.watchedBy(store.host)).map((session) => session.runner));
   for (const { name, runner } of runners) {
     if (runner === undefined || named.has(name)) continue;
     const [id, latest] = [...runner.reports].at(-1) ?? [];
     if (!runner.alive) removeRunner(location.stateDir, name);
-    else if (id && !latest?.next && ((await store.sessions.get(id))?.state ?? 'lost') === 'lost') {
+    else if (id && !latest?.next && wasGivenUp(await store.sessions.get(id)))
       orderStop(location.stateDir, name, runner);
-    }
   }
+}
+
+/** Finished, and not by its runner's report, which brings an exit status. */
+function wasGivenUp(session: Session | undefined): boolean {
+  return session === undefined || (session.ended_at !== null && session.exit_code === null && session.signal === null);
+}
+
+/** Ends the leases of runners and of whole hosts that have not been heard from. */
+export async function checkOverdue({ store, leases }: Supervisor): Promise<void> {
+  for (const session of await store.sessions.overdue()) await leases.reconcile(session);
 }
 
 /** Forgets some of the sessions that ended longer ago than `retention`. The audit chain is never pruned. */

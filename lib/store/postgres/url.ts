@@ -1,0 +1,28 @@
+import pg from 'pg';
+import { errnoOf, PolicyError } from '../../common/errors.ts';
+
+/** Returns a test for text that would let its reader into the database: the URL, in any spelling, or its password. */
+export function credentialTest(url: string): (name: string, value: string) => boolean {
+  const { user = '', password } = parse(url);
+  const spellings = (text: string) => [text, encodeURIComponent(text)];
+  const passwords = typeof password === 'string' ? spellings(password) : [];
+  const marks = [url, ...passwords.flatMap((spelt) => [`${user}:${spelt}@`, `password=${spelt}`])];
+  // A weak password, such as `postgres`, is also the value of harmless variables.
+  const isPassword = (name: string, value: string) =>
+    passwords.includes(value) && (value.length >= 12 || /PASS/i.test(name));
+  return (name, value) => marks.some((mark) => value.includes(mark)) || isPassword(name, value);
+}
+
+/** A client that is never connected: `pg` knows where else a password may come from, such as PGPASSWORD. */
+function parse(url: string): pg.Client {
+  try {
+    return new pg.Client({ connectionString: url });
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'EACCES') {
+      throw new PolicyError('`store` in the settings names a certificate or a key that cannot be read');
+    }
+    throw new PolicyError('`store` in the settings is not a valid PostgreSQL URL', {
+      hint: 'percent-encode any `/`, `#`, `?` or `%` in the password',
+    });
+  }
+}
