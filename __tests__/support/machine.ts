@@ -1,5 +1,6 @@
 // A real systemd, as PID 1 of namespaces of its own. Its root is an unprivileged user outside, it sees /usr
 // read-only, and it has its own /etc and /run, so no account is added and nothing reaches the real init.
+import { spawnSync } from 'node:child_process';
 import {
   chmodSync,
   existsSync,
@@ -17,13 +18,6 @@ import { ROOT, until, World } from './world.ts';
 const SYSTEMD = ['/usr/lib/systemd/systemd', '/lib/systemd/systemd'].find((path) => existsSync(path));
 const CGROUPS = ['/sys/fs/cgroup', '/sys/fs/cgroup/unified'].find((path) => existsSync(join(path, 'cgroup.procs')));
 
-export const MACHINE_NEEDS = [
-  ROOT_USER,
-  { what: 'systemd', met: SYSTEMD },
-  { what: 'cgroup v2', met: CGROUPS },
-  ...['bwrap', 'setpriv', 'unshare', 'nsenter'],
-];
-
 /** Whatever means something in a unit file, a plist or a shell. */
 export const AWKWARD = `a "b" 'c' %h $HOME \${x} \\n; <&> é日本`;
 
@@ -32,6 +26,20 @@ const OUTER_ID = 1_900_000;
 const IDS = { root: 0, bernstein: 900, alice: 1001, mallory: 1002 };
 const MODULES = realpathSync(join(ROOT, 'node_modules'));
 const PATH = '/usr/sbin:/usr/bin:/sbin:/bin';
+const UNPRIVILEGED = ['setpriv', `--reuid=${OUTER_ID}`, `--regid=${OUTER_ID}`, '--clear-groups'];
+
+const succeeds = (program, ...args) => spawnSync(program, args, { env: { PATH } }).status === 0;
+
+export const MACHINE_NEEDS = [
+  ROOT_USER,
+  ...['bwrap', 'nsenter'],
+  { what: 'systemd', met: SYSTEMD },
+  { what: 'a writable cgroup v2', met: CGROUPS && succeeds('test', '-w', CGROUPS) },
+  {
+    what: 'user namespaces',
+    met: succeeds('unshare', '--mount', ...UNPRIVILEGED, 'unshare', '-r', '--pid', '--fork', '--mount-proc', 'true'),
+  },
+];
 
 /** Node and the package are installed at an awkward path. The accounts are those of fixtures/services/boot.sh. */
 export class Machine {
@@ -53,7 +61,7 @@ export class Machine {
     this.#sandbox = world.spawn(
       [
         ...['unshare', '--mount', 'sh', '-ec', expose, 'sh', process.execPath, ROOT],
-        ...['setpriv', `--reuid=${OUTER_ID}`, `--regid=${OUTER_ID}`, '--clear-groups'],
+        ...UNPRIVILEGED,
         ...['unshare', '--user', 'sh', '-ec', 'echo; read _; exec "$@" 3>&1', 'sh'],
         ...[...this.#bwrap(), `${Machine.PREFIX}/package/fixtures/services/boot.sh`, SYSTEMD],
       ],
