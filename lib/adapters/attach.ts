@@ -7,8 +7,8 @@ import { overrides } from './unwrap.ts';
 
 const LEASE_TOKEN = 'BERNSTEIN_LEASE_TOKEN';
 
-/** The command, pointed at the broker by its adapter's recipe. No file of the agent's is touched. */
-export function attachBroker(described: DescribedCommand, link: BrokerLink): DescribedCommand {
+/** The command, and the variables to add, that point an agent at the broker. No file of the agent's is touched. */
+export function attachBroker(described: DescribedCommand, link: BrokerLink): { argv: string[]; variables: Variables } {
   const command = readCommand(described.argv, described.adapter.value);
   const { args = [], variables } = command.adapter.broker?.attach(link) ?? {};
   const added: Variables = { ...variables, [PLACEHOLDER_VARIABLE]: link.placeholder };
@@ -18,7 +18,7 @@ export function attachBroker(described: DescribedCommand, link: BrokerLink): Des
       hint: 'set variables before `bernstein-supervisor`, not after `--`',
     });
   }
-  return { ...described, argv: insert(args, command, '--broker'), variables: { ...described.variables, ...added } };
+  return { argv: insert(args, command, '--broker'), variables: added };
 }
 
 /** The command, with the supervisor's MCP server attached. The token stays in the environment. */

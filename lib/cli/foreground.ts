@@ -23,7 +23,7 @@ export async function runInForeground(asked: Asked, options: LaunchOptions, user
   let outcome: Outcome;
   try {
     outcome = await runJob({
-      link: linkOf(connection, asked),
+      link: linkOf(connection, asked, (warning) => printDiagnostic('warning', warning)),
       cwd: asked.cwd,
       hostEnv: asked.hostEnv,
       timeoutMs: options.timeout,

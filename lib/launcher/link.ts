@@ -28,12 +28,14 @@ export function requestEnvironment(env: Environment): LaunchRequest['env'] {
   );
 }
 
-export function linkOf(connection: Connection, asked: Asked): Link {
+export function linkOf(connection: Connection, asked: Asked, onWarning?: (warning: string) => void): Link {
   const { client, address, stateDir, directions } = connection;
   return {
     launch: async (fields) => (await send(connection, asked, fields)) as LaunchPlan,
     async report({ session_id: session, runner_token: token }, report) {
-      await client.call('reportSession', { session, ...report }, { token, timeoutMs: REPORT_TIMEOUT_MS });
+      const options = { token, timeoutMs: REPORT_TIMEOUT_MS };
+      const { warnings } = await client.call('reportSession', { session, ...report }, options);
+      for (const warning of warnings) onWarning?.(warning);
     },
     watch: async ({ session_id: session, runner_token: token }, signal) =>
       (await client.call('watchSession', { session }, { token, signal, timeoutMs: 0 })).ended,

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Route } from '../adapters/routes.ts';
 import type { AdmissionDecision, Axis, Observed } from '../admission/types.ts';
 import { type ErrorReport, reportOf } from '../common/errors.ts';
 import { programName } from '../common/program-name.ts';
@@ -19,6 +20,8 @@ export type SpawnAccount = {
   decision: AdmissionDecision | null;
   stages: StepVerdict[];
   variables: VariableVerdict[];
+  /** Set under the broker. */
+  routes?: readonly Route[];
   refusal: (ErrorReport & { stage: Step }) | null;
 };
 

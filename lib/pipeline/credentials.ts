@@ -1,10 +1,14 @@
 import { secretResource } from '../acl/resource.ts';
+import { MODEL_KEYS } from '../adapters/providers.ts';
 import type { Variables } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
 import { grantKeys, ordinaryVariables, whyOrdinary } from '../credentials/filter.ts';
 import type { VariableVerdict } from '../credentials/types.ts';
 import { isSupervisorVariable } from '../credentials/variables.ts';
+import type { BrokerGrant } from '../store/broker-grant.ts';
+import { throughBroker } from './broker.ts';
 import type { DescribedSpawn } from './describe.ts';
+import { bypassProxy } from './http-reach.ts';
 import type { JudgedSpawn } from './types.ts';
 
 export interface Granted {
@@ -15,28 +19,42 @@ export interface Granted {
   keys: readonly string[];
   /** What became of each name that the caller had or the rule granted. A later verdict replaces an earlier one. */
   verdicts: readonly VariableVerdict[];
+  /** Set under the broker. It stays with the supervisor. */
+  broker?: BrokerGrant;
 }
 
 type Key = { name: string; value: string | undefined; reason: string };
 
 /** Stage 3: the caller's ordinary variables, the adapter's settings, and the keys that the agent's rule grants. */
-export async function filterCredentials(spawn: JudgedSpawn, { command }: DescribedSpawn): Promise<Granted> {
+export async function filterCredentials(spawn: JudgedSpawn, described: DescribedSpawn): Promise<Granted> {
   const { request, account, agentId, role } = spawn;
   const { policy, offBecause } = spawn.policy.credentials;
-  const grant = grantKeys(policy, { agentId, role }, { requested: request.keys, usualKeys: command.usualKeys });
-  const keys = await Promise.all(grant.keys.map((name) => findKey(spawn, name, grant.rule ?? 'scoping being off')));
-  const held = keys.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value] as const]));
-  const settings = Object.entries(command.variables).filter(([name]) => !policy.knownKeys.includes(name));
+  const { usualKeys, upstreams } = described.command;
+  const grant = grantKeys(policy, { agentId, role }, { requested: request.keys, usualKeys });
+  const brokered = upstreams ? grant.keys.filter((name) => MODEL_KEYS.includes(name)) : [];
+  const handed = grant.keys.filter((name) => !brokered.includes(name));
+  const keys = await Promise.all(handed.map((name) => findKey(spawn, name, grant.rule ?? 'scoping being off')));
+  const filtered = environmentOf(spawn, described, keys);
+  const granted = upstreams ? await throughBroker(spawn, described, filtered, brokered) : filtered;
 
-  if (offBecause === undefined)
-    account.pass('credentials', `${grant.rule} grants ${grant.keys.join(', ') || 'no key'}`);
-  else account.warn('credentials', `credential scoping is off: ${offBecause}`);
+  if (offBecause !== undefined) account.warn('credentials', `credential scoping is off: ${offBecause}`);
+  else account.pass('credentials', `${grant.rule} grants ${grant.keys.join(', ') || 'no key'}`);
+  return granted;
+}
+
+function environmentOf(spawn: JudgedSpawn, { command, httpUrl }: DescribedSpawn, keys: readonly Key[]): Granted {
+  const { env } = spawn.request;
+  const { policy } = spawn.policy.credentials;
+  const ordinary = ordinaryVariables(policy, env);
+  const bypass = httpUrl ? bypassProxy(ordinary, httpUrl) : {};
+  const settings = Object.entries(command.variables).filter(([name]) => !policy.knownKeys.includes(name));
+  const held = keys.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value] as const]));
   return {
     argv: command.argv,
-    variables: { ...ordinaryVariables(policy, request.env), ...Object.fromEntries([...settings, ...held]) },
+    variables: { ...ordinary, ...bypass, ...Object.fromEntries([...settings, ...held]) },
     keys: held.map(([name]) => name),
     verdicts: [
-      ...Object.keys(request.env).map((name) => whyOrdinary(policy, name)),
+      ...Object.keys({ ...env, ...bypass }).map((name) => whyOrdinary(policy, name)),
       ...settings.map(([name]) => ({ name, kept: true, reason: `a setting of ${command.adapter.value}` })),
       ...keys.map(({ name, value, reason }) => ({ name, kept: value !== undefined, reason })),
     ],

@@ -1,9 +1,12 @@
+import { attachTaskTools } from '../adapters/attach.ts';
 import { describeCommand } from '../adapters/describe.ts';
 import type { DescribedCommand } from '../adapters/types.ts';
 import type { Axis, Observed, Subject } from '../admission/types.ts';
 import { executorFor } from '../policy/executors.ts';
 import type { SandboxPlan } from '../sandbox/types.ts';
 import { chooseBoundary, planBoundary } from './boundary.ts';
+import { brokerView } from './broker.ts';
+import { httpUrlFor } from './http-reach.ts';
 import { existingTask } from './spawn-task.ts';
 import type { JudgedSpawn } from './types.ts';
 
@@ -13,6 +16,8 @@ export interface DescribedSpawn {
   sandbox: SandboxPlan | null;
   /** Where the agent will find the supervisor. */
   hubUrl: string;
+  /** The same over HTTP. Set when the broker or the task tools need it. */
+  httpUrl?: string;
 }
 
 /** Reduces a request to the six axes of what would really run. */
@@ -20,7 +25,7 @@ export async function describeSpawn(spawn: JudgedSpawn): Promise<DescribedSpawn>
   const { request, policy, account } = spawn;
   const command = describeCommand({
     argv: request.argv,
-    env: request.env,
+    ...brokerView(spawn),
     flags: { adapter: request.adapter, model: request.model, endpoint: request.endpoint },
     project: executorFor(policy.executors, spawn.role),
   });
@@ -37,8 +42,11 @@ export async function describeSpawn(spawn: JudgedSpawn): Promise<DescribedSpawn>
 
   const hubUrl = request.hub_url ?? (await spawn.hub.url());
   const sandbox = await planBoundary(spawn, boundary, command, hubUrl);
+  const needsHttp = command.upstreams ? 'the broker' : request.task_tools && 'the task tools';
+  const httpUrl = needsHttp ? await httpUrlFor(needsHttp, spawn, sandbox) : undefined;
+  const attached = httpUrl && request.task_tools ? attachTaskTools(command, httpUrl) : command;
   account.pass('subject', `${command.adapter.value} as ${spawn.role}`);
-  return { subject: subjectOf(axes), command, sandbox, hubUrl: sandbox?.hubUrl ?? hubUrl };
+  return { subject: subjectOf(axes), command: attached, sandbox, hubUrl: sandbox?.hubUrl ?? hubUrl, httpUrl };
 }
 
 async function taskType(spawn: JudgedSpawn): Promise<Observed> {

@@ -4,7 +4,7 @@ import { describeSpawn } from './describe.ts';
 import { grantLease, leaseVariables, withdrawLease } from './lease.ts';
 import { planOf } from './plan.ts';
 import { scrubEnvironment } from './scrub.ts';
-import type { JudgedSpawn, LaunchPlan } from './types.ts';
+import type { Admitted, JudgedSpawn, LaunchPlan } from './types.ts';
 
 /**
  * Admission, ACL lease, credential filter, storage-key scrub. A stage refuses by throwing.
@@ -12,7 +12,7 @@ import type { JudgedSpawn, LaunchPlan } from './types.ts';
  */
 export async function runPipeline(
   spawn: JudgedSpawn,
-  record: (plan: LaunchPlan) => Promise<void>,
+  record: (admitted: Admitted) => Promise<void>,
 ): Promise<LaunchPlan> {
   const described = await describeSpawn(spawn);
   admitSpawn(spawn, described.subject);
@@ -21,7 +21,7 @@ export async function runPipeline(
     const granted = await filterCredentials(spawn, described);
     const env = scrubEnvironment(spawn, granted, leaseVariables(lease, described.hubUrl));
     const plan = planOf(spawn, described, lease, granted, env);
-    await record(plan);
+    await record({ plan, broker: granted.broker });
     return plan;
   } catch (error) {
     await withdrawLease(spawn, lease);

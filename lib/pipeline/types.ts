@@ -6,6 +6,7 @@ import type { Location } from '../policy/location.ts';
 import type { Policy } from '../policy/types.ts';
 import type { SandboxPlan } from '../sandbox/types.ts';
 import type { SecretReader } from '../secrets/reader.ts';
+import type { BrokerGrant } from '../store/broker-grant.ts';
 import type { Session } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import type { TokenKind } from '../store/tokens.ts';
@@ -58,6 +59,9 @@ export type LaunchPlan = {
   log_bytes: number;
   warnings: readonly string[];
 };
+
+/** A spawn that has passed every stage: what its runner gets, and what stays with the supervisor. */
+export type Admitted = { plan: LaunchPlan; broker?: BrokerGrant };
 
 /** Whoever presented a token. */
 export interface Caller {

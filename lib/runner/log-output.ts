@@ -1,11 +1,12 @@
+import { PLACEHOLDER_VARIABLE } from '../adapters/providers.ts';
 import { AgentLog } from '../store/agent-log.ts';
 import { Masker } from './masker.ts';
 import type { StartedAgent } from './types.ts';
 
-/** Writes a detached agent's output to its log, with its keys and its lease token masked. */
+/** Writes a detached agent's output to its log, with its keys, its lease token and its placeholder masked. */
 export function logOutput(stateDir: string, { plan, stdout, stderr }: StartedAgent): void {
   const log = new AgentLog(stateDir, plan.session_id, plan.log_bytes);
-  const secrets = [...plan.keys, 'BERNSTEIN_LEASE_TOKEN'].map((name) => plan.env[name] ?? '');
+  const secrets = [...plan.keys, 'BERNSTEIN_LEASE_TOKEN', PLACEHOLDER_VARIABLE].map((name) => plan.env[name] ?? '');
   const append = (bytes: Buffer) => {
     try {
       log.append(bytes);

@@ -2,9 +2,9 @@
 // carries it, encrypted, and the store holds the means to open that, until the lease ends. Neither half is the key.
 import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
 import type { Variables } from '../common/environment.ts';
+import type { BrokerGrant } from '../store/broker-grant.ts';
 
-/** The store's half. With the digest, whoever can read the store still cannot make a placeholder. */
-export type Seal = { key: string; digest: string };
+type Seal = BrokerGrant['seal'];
 
 const PREFIX = 'bsp_';
 const CIPHER = 'aes-256-ctr';

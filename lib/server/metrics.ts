@@ -1,6 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Supervisor } from '../supervisor/supervisor.ts';
 
+/** A session's series outlast it by this long, so that its last counts are scraped. */
+const LINGER_MS = 10 * 60_000;
+
 /** Counts what the supervisor does. The result renders the counts for Prometheus. */
 export function keepMetrics(supervisor: Supervisor): () => Promise<string> {
   const registry = new Registry();
@@ -19,6 +22,10 @@ export function keepMetrics(supervisor: Supervisor): () => Promise<string> {
     labelNames: ['outcome'],
   });
   const leases = new Gauge(named('live_leases', 'Live leases on this host'));
+  const brokered = new Counter({
+    ...named('broker_requests_total', "The broker's requests, by session, model and outcome"),
+    labelNames: ['session', 'provider', 'model', 'outcome'],
+  });
 
   supervisor.on('spawn', ({ outcome, stage, seconds }) => {
     spawns.inc({ outcome, stage });
@@ -32,6 +39,12 @@ export function keepMetrics(supervisor: Supervisor): () => Promise<string> {
       (await store.sessions.unfinished()).filter(({ state, host }) => state === 'running' && host === store.host)
         .length,
     );
+    const usage = await store.brokerUsage.since(Date.now() - LINGER_MS, store.host);
+    brokered.reset();
+    for (const { session_id: session, provider, model, requests, refusals } of usage) {
+      brokered.inc({ session, provider, model, outcome: 'relayed' }, requests);
+      brokered.inc({ session, provider, model, outcome: 'refused' }, refusals);
+    }
     return registry.metrics();
   };
 }

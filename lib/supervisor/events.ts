@@ -11,7 +11,7 @@ import type { Reload } from '../policy/types.ts';
 import type { Session } from '../store/sessions.ts';
 
 export function spawnEvents(spawn: JudgedSpawn, plan: LaunchPlan): AuditEvent[] {
-  const { decision, axes } = spawn.account.account;
+  const { decision, axes, routes } = spawn.account.account;
   return [
     sessionEvent('lease_granted', spawn.id, {
       resource: taskResource(spawn.policy.project, plan.task_id),
@@ -21,6 +21,7 @@ export function spawnEvents(spawn: JudgedSpawn, plan: LaunchPlan): AuditEvent[] 
       ...spawnDetails(spawn, decision),
       task_id: plan.task_id,
       keys: plan.keys,
+      broker_routes: routes,
       credential_scoping: spawn.policy.credentials.offBecause === undefined,
       sandbox_declared: axes?.sandbox.source === 'declared',
     }),

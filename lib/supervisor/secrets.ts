@@ -1,3 +1,4 @@
+import { MODEL_KEYS } from '../adapters/providers.ts';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
 import { matchRule } from '../credentials/scope.ts';
 import { isStorageKey } from '../credentials/scrub.ts';
@@ -28,6 +29,9 @@ export async function readSecret(supervisor: Supervisor, { caller, policy }: Acc
 }
 
 async function requireNotWithheld(supervisor: Supervisor, session: Session, name: string): Promise<void> {
+  if (session.broker && MODEL_KEYS.includes(name)) {
+    throw new RefusedError(`\`${name}\` is a model key, which is never served to an agent under the broker`);
+  }
   const { policy } = (await supervisor.policy.current()).credentials;
   const granted = matchRule(policy, { agentId: session.agent_id, role: session.role })?.keys ?? [];
   if (policy.enabled && policy.knownKeys.includes(name) && !granted.includes(name)) {

@@ -3,16 +3,24 @@ import { join } from 'node:path';
 import type { AdmissionDecision } from '../admission/types.ts';
 import { writeDecisionRecord } from '../audit/decision-record.ts';
 import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
-import type { JudgedSpawn, LaunchPlan, Spawn } from '../pipeline/types.ts';
+import type { Admitted, JudgedSpawn, Spawn } from '../pipeline/types.ts';
+import type { Tables } from '../store/store.ts';
 import { refusalEvent, spawnEvents } from './events.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** The audit event comes last: once it is on disk nothing can fail, so the chain names no spawn that was refused. */
-export async function recordSpawn(supervisor: Supervisor, spawn: JudgedSpawn, plan: LaunchPlan): Promise<void> {
+export async function recordSpawn(
+  supervisor: Supervisor,
+  spawn: JudgedSpawn,
+  { plan, broker }: Admitted,
+): Promise<void> {
   const { account } = spawn.account;
-  await supervisor.store.transaction(({ sessions }) => sessions.update(spawn.id, { keys: plan.keys, account }), {
-    unsynced: true,
-  });
+  const store = async ({ sessions }: Tables) => {
+    await sessions.update(spawn.id, { keys: plan.keys, account });
+    // The end of a lease drops the grant, so one that has ended meanwhile must not get it.
+    if (broker && (await sessions.get(spawn.id))?.state === 'running') await sessions.update(spawn.id, { broker });
+  };
+  await supervisor.store.transaction(store, { unsynced: true });
   if (account.decision) writeDecisionRecord(supervisor.location.recordsDir, spawn.id, account.decision);
   await supervisor.audit(...spawnEvents(spawn, plan));
 }

@@ -23,7 +23,8 @@ export const SESSION_HANDLERS = {
 
   showSession: handler(session, async ({ supervisor }, { session: id }) => ({
     ...(await currentView(supervisor, id)),
-    account: (await supervisor.store.sessions.account(id)) as SpawnAccount | null,
+    account: await accountOf(supervisor, id),
+    broker_usage: await supervisor.store.brokerUsage.of(id),
   })),
 
   readLog: handler(
@@ -51,11 +52,12 @@ export const SESSION_HANDLERS = {
       ),
       next: z.optional(z.enum(['restart', 'nothing'])),
     }),
-    async ({ supervisor: { store, leases } }, { session: id, ...report }) => {
+    async ({ supervisor }, { session: id, ...report }) => {
+      const { store, leases } = supervisor;
       // A guard knows only that its runner died. The runner's file may know more.
       if (report.reason === 'lost') await leases.reconcile(await store.sessions.require(id));
       await leases.hear(id, report);
-      return {};
+      return { warnings: report.next ? await closingWarnings(supervisor, id) : [] };
     },
   ),
 
@@ -63,6 +65,18 @@ export const SESSION_HANDLERS = {
     ended: await supervisor.leases.watch(id, { local: listener !== 'network', signal }),
   })),
 };
+
+async function accountOf({ store }: Supervisor, id: string): Promise<SpawnAccount | null> {
+  return (await store.sessions.account(id)) as SpawnAccount | null;
+}
+
+async function closingWarnings(supervisor: Supervisor, id: string): Promise<string[]> {
+  const wasBrokered = (await accountOf(supervisor, id))?.routes !== undefined;
+  if (!wasBrokered || (await supervisor.store.brokerUsage.of(id)).length > 0) return [];
+  return [
+    `the broker saw no request from ${id}: if it called a model, it did so another way, such as by its own settings or login`,
+  ];
+}
 
 async function currentView(supervisor: Supervisor, id: string) {
   const { store, leases } = supervisor;

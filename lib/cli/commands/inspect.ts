@@ -5,7 +5,7 @@ import { withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { stateCell } from '../session-state.ts';
-import { printFields } from '../table.ts';
+import { printFields, printTable } from '../table.ts';
 
 export function register(program: Command): void {
   clientCommand(
@@ -23,7 +23,7 @@ export function register(program: Command): void {
 }
 
 function printSession(session: Output<'showSession'>): void {
-  const { account } = session;
+  const { account, broker_usage: usage } = session;
   printFields({
     session: session.session_id,
     state: stateCell(session),
@@ -38,6 +38,13 @@ function printSession(session: Output<'showSession'>): void {
     'restarted as': session.restarted_as,
     policy: account?.policy_hash?.slice(0, 12),
   });
+  if (usage.length > 0) {
+    print('');
+    printTable(
+      ['PROVIDER', 'MODEL', 'RELAYED', 'REFUSED'],
+      usage.map(({ provider, model, requests, refusals }) => [provider, model || '-', `${requests}`, `${refusals}`]),
+    );
+  }
   if (account === null) return;
   print('');
   printAccount(account);

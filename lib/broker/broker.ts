@@ -1,0 +1,63 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { unescape as decodePath } from 'node:querystring';
+import type { Dispatcher } from 'undici';
+import { PROVIDER_IDS, type Provider } from '../adapters/providers.ts';
+import { asSupervisorError, ERROR_KINDS, SupervisorError } from '../common/errors.ts';
+import { BROKER_PATH } from '../pipeline/broker.ts';
+import type { Supervisor } from '../supervisor/supervisor.ts';
+import { APIS } from './apis.ts';
+import { createDispatcher } from './dispatcher.ts';
+import { judgeRequest } from './judge.ts';
+import { relay } from './relay.ts';
+
+const ADDRESS = new RegExp(`^${BROKER_PATH}([^/?]+-[0-9a-f]{8})/(${PROVIDER_IDS.join('|')})(/.*)$`);
+
+/** Stands between agents and model providers. It owns the connections to them, and an idle one keeps no process alive. */
+export class Broker {
+  readonly #supervisor: Supervisor;
+  #dispatcher: Dispatcher | undefined;
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  /** Answers a request under `BROKER_PATH`, in its provider's own shape if it goes no further. */
+  async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { id, provider, target } = addressOf(request.url ?? '');
+    const { leases, location } = this.#supervisor;
+    const cut = () => response.destroy();
+    // Before the lease is looked at, so that its end cannot fall between the two.
+    leases.on(id, cut);
+    try {
+      // Codex tries a WebSocket first, and on this status alone falls back to HTTP.
+      if (request.headers.upgrade === 'websocket') return sendError(response, provider, 426, 'only HTTP is relayed');
+      const outgoing = await judgeRequest(this.#supervisor, { id, provider, target, request });
+      this.#dispatcher ??= createDispatcher(location.env);
+      await relay(this.#dispatcher, outgoing, response);
+    } catch (error) {
+      // Half an answer must not look like a whole one.
+      if (response.headersSent) cut();
+      else sendFailure(response, provider, asSupervisorError(error));
+    } finally {
+      leases.off(id, cut);
+    }
+  }
+}
+
+function addressOf(url: string): { id: string; provider: Provider; target: string } {
+  const [, id, provider, target] = ADDRESS.exec(url) ?? [];
+  if (id && target) return { id: decodePath(id), provider: provider as Provider, target };
+  throw new SupervisorError('not_found', 'the broker has no such address');
+}
+
+function sendFailure(response: ServerResponse, provider: Provider, { code, message, hint }: SupervisorError): void {
+  const status = code === 'refused' ? APIS[provider].refusalStatus : ERROR_KINDS[code].status;
+  // What is left of an oversized body is not worth reading.
+  if (code === 'too_large') response.setHeader('connection', 'close');
+  sendError(response, provider, status, hint ? `${message} (${hint})` : message);
+}
+
+function sendError(response: ServerResponse, provider: Provider, status: number, message: string): void {
+  const body = APIS[provider].errorBody(status, `bernstein-supervisor: ${message}`);
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}

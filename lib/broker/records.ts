@@ -1,0 +1,42 @@
+// What is kept of a request: counts in the store, and for a refusal an audit event. Never a body or a key.
+import { agentPrincipal } from '../acl/principal.ts';
+import type { AdmissionDecision } from '../admission/types.ts';
+import type { JsonObject } from '../common/json.ts';
+import type { BrokerUsage } from '../store/broker-usage.ts';
+import type { Supervisor } from '../supervisor/supervisor.ts';
+
+type Origin = { id: string; provider: string };
+
+/** The request goes out first. Its count is stored while the provider thinks. */
+export function countRelayed(supervisor: Supervisor, { id, provider }: Origin, models: readonly string[]): void {
+  for (const model of models) setImmediate(count, supervisor, id, { provider, model, requests: 1, refusals: 0 });
+}
+
+export async function recordRefusal(
+  supervisor: Supervisor,
+  origin: Origin,
+  error: Error,
+  decision?: AdmissionDecision,
+): Promise<void> {
+  const { id, provider } = origin;
+  await count(supervisor, id, { provider, model: decision?.subject.model ?? '', requests: 0, refusals: 1 });
+  await audit(supervisor, origin, 'broker_refusal', { ...decision, allowed: false, reason: error.message });
+}
+
+/** For a request that `warn` mode lets through. */
+export function recordWarning(supervisor: Supervisor, origin: Origin, decision: AdmissionDecision): Promise<void> {
+  return audit(supervisor, origin, 'broker_warning', decision);
+}
+
+function count(supervisor: Supervisor, id: string, usage: BrokerUsage): Promise<unknown> {
+  return supervisor.store
+    .transaction(({ brokerUsage }) => brokerUsage.add(id, usage), { unsynced: true })
+    .catch((error) => supervisor.emit('fault', error));
+}
+
+function audit({ throttle }: Supervisor, { id, provider }: Origin, type: string, details: JsonObject): Promise<void> {
+  const about = { actor: agentPrincipal(id), resource_type: 'agent_session', resource_id: id };
+  // Refused side calls are normal. Each type has a cap of its own, so that they cost the agent no launches.
+  const cappedAs = { principal: `${type}:${id}`, kind: 'lease' } as const;
+  return throttle.auditRefusal({ ...about, event_type: type, details: { ...details, provider } }, cappedAs);
+}
