@@ -32,7 +32,10 @@ export class Acl {
    * task and so would outrank any deny. It therefore lacks each permission that a deny covers, however high.
    */
   withLeases(leases: readonly Lease[]): Acl {
-    const members = this.#overlay({ roles: membersByRole(leases), entries: [] });
+    const members = [...new Set(leases.map(({ scope }) => scope))].reduce<Acl>((acl, scope) => {
+      const roles = membersByRole(leases.filter((lease) => lease.scope === scope));
+      return acl.#overlay({ roles, entries: [], scope });
+    }, this);
     const entries = leases.map(({ session, resource }): AclEntry => {
       const principal = agentPrincipal(session);
       const allow = LEASE_PERMISSIONS.filter((permission) => !members.coveringDeny(principal, resource, permission));
@@ -101,7 +104,7 @@ export class Acl {
     return { layers, holders: [principal, ...rolesOf(principal, roleSources)] };
   }
 
-  #overlay(content: Pick<AclLayer, 'roles' | 'entries'>): Acl {
+  #overlay(content: Pick<AclLayer, 'roles' | 'entries' | 'scope'>): Acl {
     const acl = new Acl([{ origin: 'lease', delegation: new Map(), ...content }]);
     acl.#layers = [...this.#layers, ...acl.#layers];
     return acl;

@@ -39,7 +39,13 @@ export interface AclLayer {
 }
 
 /** A live lease: `agent:<session>` is a member of `role:<role>`, and may read, append and create at `resource`. */
-export type Lease = { session: string; role: string; resource: string };
+export type Lease = {
+  session: string;
+  role: string;
+  resource: string;
+  /** The path under which alone the membership counts, when it rests on a project's word. */
+  scope?: string;
+};
 
 export type AclAnswer = {
   allowed: boolean;
