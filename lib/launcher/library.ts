@@ -1,8 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import type { TaskType } from '../admission/types.ts';
 import type { Environment } from '../common/environment.ts';
-import { SupervisorError } from '../common/errors.ts';
+import { PolicyError, RefusedError, SupervisorError, UsageError } from '../common/errors.ts';
 import type { SessionState } from '../common/session.ts';
+import { AgentNotScopedError, UnknownCredentialKeyError } from '../credentials/errors.ts';
 import { Guard } from '../runner/guard.ts';
 import { runJob } from '../runner/run-job.ts';
 import type { Stdio } from '../runner/types.ts';
@@ -85,7 +86,7 @@ export async function openSupervisor({
   let closing: Promise<void> | undefined;
 
   async function run(argv: readonly string[], options: RunOptions): Promise<RunResult> {
-    if (closing) throw new SupervisorError('usage', 'the supervisor has been closed');
+    if (closing) throw new UsageError('the supervisor has been closed');
     const {
       cwd = process.cwd(),
       env = hostEnv,
@@ -128,12 +129,14 @@ export async function openSupervisor({
 
   return {
     run(argv, options = {}) {
-      const result = run(argv, options).finally(() => running.delete(result));
+      const result = run(argv, options)
+        .catch(throwAsItsClass)
+        .finally(() => running.delete(result));
       running.add(result);
       return result;
     },
     async stop(sessionId) {
-      await connection.client.call('stopSession', { session: sessionId });
+      await connection.client.call('stopSession', { session: sessionId }).catch(throwAsItsClass);
     },
     close() {
       closing ??= Promise.allSettled(running).then(
@@ -142,4 +145,13 @@ export async function openSupervisor({
       return closing;
     },
   };
+}
+
+const CLASSES = { AgentNotScopedError, UnknownCredentialKeyError, PolicyError, RefusedError, UsageError };
+
+/** An error from a running supervisor arrives with its class's name only. `instanceof` should not depend on that. */
+function throwAsItsClass(error: unknown): never {
+  const name = error instanceof SupervisorError ? error.name : undefined;
+  const found = Object.entries(CLASSES).find(([candidate]) => candidate === name);
+  throw found ? Object.setPrototypeOf(error, found[1].prototype) : error;
 }
