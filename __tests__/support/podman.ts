@@ -32,6 +32,8 @@ export function startPodman() {
   symlinkSync(findProgram('podman', process.env.PATH), world.path('bin/docker'));
   const busybox = findProgram('busybox', process.env.PATH);
   const libraries = run('ldd', [process.execPath]).match(/\/\S+/g);
+  // libsql needs this one too.
+  libraries.push(libraries.find((path) => path.endsWith('/libc.so.6')).replace('libc.so.6', 'librt.so.1'));
   for (const path of libraries) cpSync(path, world.path(`image${path}`), { dereference: true });
   cpSync(busybox, world.path('image/bin/busybox'), { dereference: true });
   for (const name of run(busybox, ['--list']).split('\n')) {

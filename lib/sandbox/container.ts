@@ -1,5 +1,6 @@
 import { basename, join, relative } from 'node:path';
 import type { Environment } from '../common/environment.ts';
+import { runHelper } from '../system/helper-program.ts';
 import { homeDirectory } from '../system/home.ts';
 import { backendProgram } from './backends.ts';
 import { layOut } from './layout.ts';
@@ -7,10 +8,11 @@ import { type Access, type MountTable, sortedMounts } from './mount-table.ts';
 import { entryAt, isWithin, realPaths } from './paths.ts';
 import { LEASE_DIRECTORY } from './plan.ts';
 import type { Scratch } from './scratch.ts';
-import type { ContainerPlan, SandboxedCommand } from './types.ts';
+import type { Container, ContainerPlan, SandboxedCommand } from './types.ts';
 import { certificateFiles, clientVariables, containerVariables } from './variables.ts';
 
 const HOME = '/run/bernstein/home';
+const REMOVAL_TIMEOUT_MS = 30_000;
 const FRESH = ['/tmp', '/var/tmp', '/run', HOME];
 
 export function containerCommand(plan: ContainerPlan, command: SandboxedCommand, scratch: Scratch) {
@@ -25,6 +27,8 @@ export function containerCommand(plan: ContainerPlan, command: SandboxedCommand,
   const argv = [
     ...[client.program, 'run', '--rm', `--name=${name}`, '--init', '--interactive', ...(terminal ? ['--tty'] : [])],
     ...['--read-only', '--cap-drop=ALL', '--security-opt=no-new-privileges', '--log-driver=none'],
+    // The runner has given the grace by the time it removes the container.
+    '--stop-timeout=0',
     `--user=${process.getuid?.()}:${process.getgid?.()}`,
     ...(plan.network === undefined ? [] : [`--network=${plan.network}`]),
     ...FRESH.map((path) => `--tmpfs=${path}:rw,exec,mode=1777`),
@@ -39,8 +43,15 @@ export function containerCommand(plan: ContainerPlan, command: SandboxedCommand,
     argv,
     env: { ...passed, ...client.env },
     table,
-    removeContainer: { argv: [client.program, 'rm', '--force', name], env: client.env },
+    removeContainer: { ...client, name },
   };
+}
+
+/** Whether it is gone. Removal also fails when the runtime is removing it already, or never made it. */
+export async function removeContainer({ program, env, name }: Container): Promise<boolean> {
+  const ask = (...args: string[]) => runHelper([program, ...args], { env, timeoutMs: REMOVAL_TIMEOUT_MS });
+  const { failure } = await ask('rm', '--force', name);
+  return failure === undefined || (await ask('ps', '--quiet', `--filter=name=${name}`)).stdout === '';
 }
 
 /** Each path keeps its place. The agent's configuration also appears in the container's home, where it is looked for. */

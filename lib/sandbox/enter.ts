@@ -1,15 +1,12 @@
 import { closeSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
-import { runHelper } from '../system/helper-program.ts';
 import { bwrapCommand } from './bwrap.ts';
-import { containerCommand } from './container.ts';
+import { containerCommand, removeContainer } from './container.ts';
 import { coveredPaths, liftedWarnings } from './lifted.ts';
 import { holdPlaceholder, removePlaceholder } from './placeholders.ts';
 import { makeScratch, PREVIEW_SCRATCH, type Scratch } from './scratch.ts';
 import { terminalInjectionFilter } from './seccomp.ts';
 import type { SandboxCleanup, SandboxEntry, SandboxedCommand, SandboxPlan } from './types.ts';
-
-const REMOVAL_TIMEOUT_MS = 30_000;
 
 /** The locks on the placeholders of each sandbox that this process has entered, by its scratch directory. */
 const held = new Map<string, number[]>();
@@ -42,10 +39,10 @@ export function previewSandbox(plan: SandboxPlan, command: SandboxedCommand): re
 
 /** Call it once the sandbox's processes are gone, and show the warnings. It can be called again, and from another process. */
 export async function leaveSandbox(cleanup: SandboxCleanup): Promise<string[]> {
-  if (cleanup.removeContainer !== undefined) {
-    const { argv, env } = cleanup.removeContainer;
-    await runHelper(argv, { env, timeoutMs: REMOVAL_TIMEOUT_MS });
-  }
+  const container = cleanup.removeContainer;
+  // Its placeholders stay too, since removing them would unprotect it.
+  if (container && !(await removeContainer(container)))
+    return [`the container \`${container.name}\` could not be removed`];
   const warnings = liftedWarnings(cleanup.covered);
   release(cleanup);
   return warnings;

@@ -94,8 +94,11 @@ export type SandboxCleanup = {
   /** Parents first. */
   placeholders: readonly string[];
   covered: readonly Covered[];
-  removeContainer?: { argv: readonly string[]; env: Variables };
+  removeContainer?: Container;
 };
+
+/** A container, and the client that reaches it. */
+export type Container = { name: string; program: string; env: Variables };
 
 /** A protected or hidden path, and which file was there when the sandbox was entered. */
 export type Covered = { path: string; identity: string | undefined };
