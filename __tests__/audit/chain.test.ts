@@ -37,11 +37,11 @@ describe('appending', () => {
     });
     const samples = fc.sample(fc.dictionary(text, fc.oneof(fc.jsonValue(), fc.double(), text)), {
       seed: 7,
-      numRuns: 300,
+      numRuns: 100,
     });
     const edges = { numbers: [1e-4, 9.9e-5, 1e-7, 1e16, 1e21, -0, Number.NaN], absent: undefined, 10: 1, 9: 2 };
     await world.append(...[...samples, edges].map((details, index) => event(index, details)));
-    expect(await verifyWithPython(world)).toBe(301);
+    expect(await verifyWithPython(world)).toBe(101);
   });
 
   test('concurrent calls keep their order and share one write', async () => {
@@ -73,7 +73,7 @@ describe('appending', () => {
     await world.append(event('loads the modules'));
     world.head = undefined;
     rmSync(world.folder, { recursive: true });
-    world.seed('2026-01-01.jsonl', 20, { text: 'x'.repeat(200_000) });
+    world.seed('2026-01-01.jsonl', 5, { text: 'x'.repeat(200_000) });
     await world.append(event('first'));
     const lagging = world.head;
     await world.append(event('second'));

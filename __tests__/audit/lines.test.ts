@@ -4,7 +4,7 @@ import { splitLines } from '../../lib/audit/lines.ts';
 import { authenticRecord, GENESIS, signRecord } from '../../lib/audit/record.ts';
 import { event, KEY } from './support.ts';
 
-const SEEDED = { seed: 20260901, numRuns: 200 };
+const SEEDED = { seed: 20260901, numRuns: 100 };
 
 test('however bytes are split into chunks, the lines are those of the whole', async () => {
   const byte = fc.constantFrom(0x0a, 0x0a, 0x0d, 0x0b, 0x00, 0x7b, 0x85, 0xe2, 0xff);

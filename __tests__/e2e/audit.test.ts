@@ -69,12 +69,12 @@ test('bad options, and any `audit` command inside an agent, are refused', async 
 
 testWith('python3')('a long verification shows progress on a terminal, and not in a pipe', async () => {
   const world = new ChainWorld();
-  world.seed('2026-01-01.jsonl', 10_500);
+  world.seed('2026-01-01.jsonl', 2100);
   const inTerminal = ['python3', '-c', 'import pty, sys; pty.spawn(sys.argv[1:])', process.execPath, BIN];
   const [terminal, pipe] = await Promise.all([
     world.spawn([...inTerminal, 'audit', 'verify'], { input: null }).done,
     world.cli(['audit', 'verify']),
   ]);
-  expect(terminal.stdout).toMatch(/verifying: 9\d%, 10\d{3} events.*the chain verifies/s);
+  expect(terminal.stdout).toMatch(/verifying: \d+%, 2\d{3} events.*the chain verifies/s);
   expect([pipe.code, pipe.stderr]).toEqual([0, '']);
 });

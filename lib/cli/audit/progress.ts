@@ -3,7 +3,7 @@ import type { Progress } from '../../audit/verify.ts';
 import { write } from '../output.ts';
 
 /** A shorter verification is over before anyone could read a line. */
-const EVENTS_PER_UPDATE = 10_000;
+const EVENTS_PER_UPDATE = 2000;
 
 const CLEAR_LINE = '\r\x1b[K';
 
