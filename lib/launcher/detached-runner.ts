@@ -27,7 +27,7 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
       ),
       cwd,
       hostEnv,
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: ['ignore', 'pipe', 'stdout'],
       timeoutMs,
       maxRestarts,
       guard,

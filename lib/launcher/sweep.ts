@@ -26,10 +26,13 @@ async function sweepOne(job: GuardJob): Promise<void> {
 
   // With an embedded supervisor the lease ended with the runner, whose lock and port are gone.
   if ('address' in directions) await Promise.race([tell({ reason: 'lost' }), delay(WAIT_FOR_SUPERVISOR_MS)]);
+  const leaveSandbox = async () => cleanup && (await import('../sandbox/enter.ts')).leaveSandbox(cleanup);
+  // A container goes first, since its runtime cannot remove one whose monitor has been killed.
+  if (cleanup?.removeContainer) await leaveSandbox().catch(() => {});
   await tree.end(GRACE_MS);
   await Promise.allSettled([
     tell({ reason: 'lost', next: 'nothing' }),
-    cleanup && import('../sandbox/enter.ts').then(({ leaveSandbox }) => leaveSandbox(cleanup)),
+    !cleanup?.removeContainer && leaveSandbox(),
     terminal && resetScreen(terminal),
   ]);
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from '../common/json.ts';
 import type { SandboxCleanup } from '../sandbox/types.ts';
 import { type ChildProcess, startHelper } from '../system/helper-program.ts';
 import { ownCommand } from '../system/package.ts';
+import { newMark, withMark } from '../system/process-mark.ts';
 import type { ProcessIdentity } from '../system/processes.ts';
 
 /** What it takes to clear up after one session. */
@@ -38,18 +39,14 @@ export class Guard {
   /** Starts the shell unless it is running. Calling this early takes that off the path between plan and agent. */
   start(): ChildProcess {
     if (this.#shell) return this.#shell;
-    const shell = startHelper(
-      ['/bin/sh', '-c', SCRIPT, 'bernstein-guard', ...ownCommand('internal', 'sweep')],
-      this.#env,
-      ['pipe', 'ignore', 'ignore'],
-    );
+    const argv = ['/bin/sh', '-c', SCRIPT, 'bernstein-guard', ...ownCommand('internal', 'sweep')];
+    // Not with the mark of an agent that this runner is inside, whose own sweep would end this one halfway.
+    const shell = withMark(newMark(), () => startHelper(argv, this.#env, ['pipe', 'ignore', 'ignore']));
     shell.on('error', () => {});
     if (shell.pid === undefined)
       throw new SupervisorError('failed', 'cannot start /bin/sh, which guards against a killed runner');
     (shell.stdin as Socket).on('error', () => {}).unref();
-    shell.once('exit', () => {
-      this.#shell = undefined;
-    });
+    shell.once('exit', () => this.#replace());
     this.#shell = shell;
     return shell;
   }
@@ -61,15 +58,26 @@ export class Guard {
   }
 
   release(session: string): void {
-    if (this.#jobs.delete(session)) this.#send();
+    if (this.#jobs.delete(session) && this.#shell) this.#send();
   }
 
   /** Waits for the shell to end, since where PID 1 reaps nothing it would stay as a zombie. */
   async close(): Promise<void> {
     const shell = this.#shell;
     if (shell === undefined) return;
+    this.#jobs.clear();
     shell.ref();
     await new Promise((resolve) => shell.once('exit', resolve).stdin?.end());
+  }
+
+  /** Someone may have killed the shell while it was still needed. */
+  #replace(): void {
+    this.#shell = undefined;
+    try {
+      if (this.#jobs.size > 0) this.#send();
+    } catch {
+      // The agents run on unguarded, and the next job tries again.
+    }
   }
 
   #send(): void {

@@ -9,7 +9,8 @@ export class Masker {
   #masked = 0;
 
   constructor(secrets: readonly string[]) {
-    this.#secrets = secrets.filter((secret) => secret !== '').map((secret) => Buffer.from(secret));
+    // A value that was saved with a newline is mostly printed without it.
+    this.#secrets = secrets.map((secret) => Buffer.from(secret.trim())).filter((secret) => secret.length > 0);
   }
 
   /** Returns what is safe to write now. */

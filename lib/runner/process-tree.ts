@@ -41,22 +41,34 @@ export class ProcessTree {
     return members;
   }
 
-  /** TERM once, to those alive now, so that a clean-up handler can run commands of its own. Then KILL until none is left. */
-  async end(graceMs: number): Promise<void> {
-    const members = this.scan();
-    if (members.length === 0) return;
-    askToEnd(members);
-    if (await this.#isGoneWithin(graceMs, () => {})) return;
-    await this.#isGoneWithin(KILL_TIMEOUT_MS, (member) => signalProcess(member, 'SIGKILL'));
+  /** A process that forks and exits between the listing and the look at it escapes one scan, but not adoption. */
+  isEmpty(): boolean {
+    return this.scan().length === 0 && this.scan().length === 0 && this.#adopted().length === 0;
   }
 
-  async #isGoneWithin(milliseconds: number, treat: (member: ProcessInfo) => void): Promise<boolean> {
+  /** TERM once to each, and after the grace period KILL until none is left. */
+  async end(graceMs: number): Promise<void> {
+    const asked = new Set<number>();
+    const ask = (members: ProcessInfo[]) => {
+      askToEnd(members);
+      for (const { pid } of members) asked.add(pid);
+    };
+    ask(this.scan());
+    // What a clean-up handler starts is left to finish. A latecomer whose parent has gone is no such thing.
+    const askOrphans = (members: ProcessInfo[]) =>
+      ask(members.filter(({ pid, parent }) => !asked.has(pid) && !members.some((other) => other.pid === parent)));
+    if (await this.#isGoneWithin(graceMs, askOrphans)) return;
+    await this.#isGoneWithin(KILL_TIMEOUT_MS, (members) => {
+      for (const member of members) signalProcess(member, 'SIGKILL');
+    });
+  }
+
+  async #isGoneWithin(milliseconds: number, treat: (members: ProcessInfo[]) => void): Promise<boolean> {
     const deadline = performance.now() + milliseconds;
     for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, 50)) {
       const members = this.scan();
-      // A process that forks and exits between the listing and the look at it escapes one scan.
-      if (members.length === 0 && this.scan().length === 0) return true;
-      members.forEach(treat);
+      if (members.length === 0 && this.isEmpty()) return true;
+      treat(members);
       await delay(pause);
     }
     return false;

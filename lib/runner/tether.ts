@@ -23,6 +23,10 @@ export class SessionTether {
     this.#file = plan.tether === 'lock' ? file : undefined;
   }
 
+  get isStopOrdered(): boolean {
+    return this.#file?.stopOrdered ?? false;
+  }
+
   /** Never throws: a supervisor that is away must not cost an agent, nor keep a runner from ending one. */
   async report(news: RunnerReport): Promise<void> {
     const report = Object.assign(this.#report, news);
@@ -41,9 +45,8 @@ export class SessionTether {
 
   /** Calls `end` once the lease is over. The result stops the watching. */
   watch(end: (ending: 'stop' | 'cut-off') => void): () => void {
-    const file = this.#file;
-    if (file) {
-      const timer = setInterval(() => file.stopOrdered && end('stop'), LOOK_FOR_ORDER_EVERY_MS);
+    if (this.#file) {
+      const timer = setInterval(() => this.isStopOrdered && end('stop'), LOOK_FOR_ORDER_EVERY_MS);
       return () => clearInterval(timer);
     }
     const watching = new AbortController();

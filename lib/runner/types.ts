@@ -20,8 +20,8 @@ export interface Link {
   directions: JsonObject;
 }
 
-/** A number passes that descriptor on. */
-export type Stdio = readonly ('inherit' | 'ignore' | 'pipe' | number)[];
+/** A number passes that descriptor on. `stdout` joins stderr to the pipe before it, as `2>&1` does. */
+export type Stdio = readonly ('inherit' | 'ignore' | 'pipe' | 'stdout' | number)[];
 
 export interface StartedAgent {
   plan: LaunchPlan;
@@ -46,6 +46,8 @@ export interface Job {
   owner?: Owner;
   onPlan?(plan: LaunchPlan): void;
   onStart?(agent: StartedAgent): void;
+  /** Hears of what a sandbox found when it was taken down. */
+  onWarning?(message: string): void;
   onRestart?(outcome: Outcome, delayMs: number): void;
 }
 

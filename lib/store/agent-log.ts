@@ -31,32 +31,35 @@ export class AgentLog {
   }
 }
 
-/** Some bytes from `offset`, or from the oldest that is kept. None at the end. */
+/** Some bytes from `offset`, or from the next that is kept. None at the end. */
 export function readAgentLog(stateDir: string, sessionId: string, offset: number): { offset: number; bytes: Buffer } {
   const directory = directoryOf(stateDir, sessionId);
-  const starts = (existsSync(directory) ? readdirSync(directory) : []).map((file) => Number.parseInt(file, 10));
-  if (starts.length === 0) return { offset, bytes: Buffer.alloc(0) };
-  const from = Math.max(offset, Math.min(...starts));
-  const start = Math.max(...starts.filter((candidate) => candidate <= from));
-  try {
-    return { offset: from, bytes: readPart(join(directory, `${start}.log`), from - start) };
-  } catch (error) {
-    if (errnoOf(error) !== 'ENOENT') throw error;
-    return readAgentLog(stateDir, sessionId, offset);
+  const files = existsSync(directory) ? readdirSync(directory).filter((file) => /^\d+\.log$/.test(file)) : [];
+  for (const start of files.map((file) => Number.parseInt(file, 10)).sort((a, b) => a - b)) {
+    const from = Math.max(offset, start);
+    const bytes = readPart(join(directory, `${start}.log`), from - start);
+    if (bytes === undefined) return readAgentLog(stateDir, sessionId, offset);
+    if (bytes.length > 0) return { offset: from, bytes };
   }
+  return { offset, bytes: Buffer.alloc(0) };
 }
 
 export function removeAgentLog(stateDir: string, sessionId: string): void {
   rmSync(directoryOf(stateDir, sessionId), { recursive: true, force: true });
 }
 
-function readPart(path: string, position: number): Buffer {
-  const fd = openSync(path, 'r');
+/** Undefined if the file has just been rotated away. */
+function readPart(path: string, position: number): Buffer | undefined {
+  let fd: number | undefined;
   try {
+    fd = openSync(path, 'r');
     const buffer = Buffer.allocUnsafe(MAX_READ_BYTES);
     return buffer.subarray(0, readSync(fd, buffer, { position }));
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return undefined;
+    throw error;
   } finally {
-    closeSync(fd);
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -4,6 +4,7 @@ import {
   appendFileSync,
   closeSync,
   existsSync,
+  ftruncateSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -24,6 +25,7 @@ export class RunnerFile {
   readonly name = `${process.pid}-${Math.random().toString(36).slice(2)}`;
   readonly #path: string;
   readonly #fd: number;
+  readonly #identity = `${JSON.stringify(ownIdentity())}\n`;
 
   constructor(stateDir: string) {
     mkdirSync(join(stateDir, 'runners'), { recursive: true, mode: 0o700 });
@@ -31,15 +33,21 @@ export class RunnerFile {
     this.#fd = openSync(this.#path, 'ax', 0o600);
     // Nobody probes the lock of an empty file, so it is free.
     if (!tryLock(this.#fd)) throw new SupervisorError('failed', "cannot lock the runner's file", { at: this.#path });
-    appendFileSync(this.#fd, `${JSON.stringify(ownIdentity())}\n`);
+    appendFileSync(this.#fd, this.#identity);
   }
 
   record(session: string, report: RunnerReport): void {
     appendFileSync(this.#fd, `${JSON.stringify({ session, report })}\n`);
   }
 
+  /** Drops the reports so far, which the supervisor has heard, so that endless restarts do not grow the file. */
+  forgetReports(): void {
+    ftruncateSync(this.#fd, this.#identity.length);
+  }
+
+  /** A supervisor that finds no file takes the runner for dead and ends the lease, so that is an order too. */
   get stopOrdered(): boolean {
-    return existsSync(`${this.#path}.stop`);
+    return existsSync(`${this.#path}.stop`) || !existsSync(this.#path);
   }
 
   /** The file stays if it holds a report that the supervisor has not heard. */

@@ -7,14 +7,12 @@ import { IS_LINUX, ownChildren } from './processes.ts';
 const WNOHANG = 1;
 const waitpid = libc<[number, null, number]>('int waitpid(int, void *, int)');
 
-export interface Orphanage {
-  /** The descendants that have become this process's children by losing their parents. */
-  adopted(): number[];
-}
-
-/** Makes this process the parent of every orphan beneath it, and reaps them as they end. Linux only. */
-export function adoptOrphans(): Orphanage {
-  if (!IS_LINUX) return { adopted: () => [] };
+/**
+ * Makes this process the parent of every orphan beneath it, and reaps them as they end. Linux only.
+ * The result lists the children that Node did not start.
+ */
+export function adoptOrphans(): () => number[] {
+  if (!IS_LINUX) return () => [];
 
   // Node must reap the children that it starts itself, or it would never see them exit.
   const started = new Set<ChildProcess>();
@@ -23,14 +21,11 @@ export function adoptOrphans(): Orphanage {
     started.add(child);
     child.once('exit', () => started.delete(child));
   });
-  // A shell may have started others before it became this process: the `tee` of `> >(tee log)`.
-  const earlier = new Set(ownChildren());
-  const adopted = () =>
-    ownChildren().filter((pid) => !earlier.has(pid) && ![...started].some((child) => child.pid === pid));
+  const adopted = () => ownChildren().filter((pid) => ![...started].some((child) => child.pid === pid));
 
   becomeSubreaper();
   process.on('SIGCHLD', () => {
     for (const pid of adopted()) waitpid(pid, null, WNOHANG);
   });
-  return { adopted };
+  return adopted;
 }

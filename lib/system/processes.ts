@@ -6,6 +6,7 @@ export type ProcessIdentity = { pid: number; started: string };
 
 export interface ProcessInfo extends ProcessIdentity {
   parent: number;
+  group: number;
   state: 'running' | 'stopped' | 'zombie';
 }
 
@@ -45,7 +46,7 @@ export function ownChildren(): number[] {
   return listPids().filter((pid) => inspectProcess(pid)?.parent === process.pid);
 }
 
-export function readProc(pid: number, file: string): string | undefined {
+function readProc(pid: number, file: string): string | undefined {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
@@ -61,7 +62,7 @@ function readProcStat(pid: number): ProcessInfo | undefined {
   // A process whose first thread alone has ended shows as a zombie too.
   const isZombie = (fields[0] === 'Z' || fields[0] === 'X') && Number(fields[17]) <= 1;
   const state = isZombie ? 'zombie' : fields[0] === 'T' ? 'stopped' : 'running';
-  return { pid, parent: Number(fields[1]), started: fields[19] ?? '', state };
+  return { pid, parent: Number(fields[1]), group: Number(fields[2]), started: fields[19] ?? '', state };
 }
 
 const PROC_PIDTBSDINFO = 3;
@@ -72,5 +73,11 @@ function readBsdInfo(pid: number): ProcessInfo | undefined {
   const info = Buffer.alloc(136);
   if (procPidInfo(pid, PROC_PIDTBSDINFO, 0, info, info.length) !== info.length) return undefined;
   const state = BSD_STATES[info.readUInt32LE(4)] ?? 'running';
-  return { pid, parent: info.readUInt32LE(16), started: info.toString('hex', 120), state };
+  return {
+    pid,
+    parent: info.readUInt32LE(16),
+    group: info.readUInt32LE(100),
+    started: info.toString('hex', 120),
+    state,
+  };
 }

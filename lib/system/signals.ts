@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { libc } from './libc.ts';
+import { hideFromOwnUser } from './prctl.ts';
 import { IS_LINUX } from './processes.ts';
 
 const DISPOSITIONS = { default: 0, ignore: 1 } as const;
@@ -21,6 +22,8 @@ export function exitLike({ code, signal: name }: { code: number | null; signal: 
   // Node's own way out would put the terminal's modes back as it found them, undoing a child such as `stty`.
   process.once('exit', exitAtOnce);
   if (name === null) process.exit(code ?? 0);
+  // This also rules out a core dump, which would hold tokens and might replace the agent's own.
+  hideFromOwnUser();
   setDisposition(name as NodeJS.Signals, 'default');
   process.kill(process.pid, name);
   process.exit(exitCodeOfSignal(name));

@@ -51,14 +51,14 @@ export class Terminal {
   }
 
   /** Undoes what a killed program had no chance to undo. A terminal that another live job holds is left alone. */
-  restore({ screen }: { screen: boolean }): void {
+  restore(): void {
     const holder = tcgetpgrp(this.#fd);
-    if (this.#modes === undefined || holder < 0 || !(this.isForeground || kill(-holder, 0) !== 0)) return;
+    if (holder < 0 || !(this.isForeground || (this.#modes && kill(-holder, 0) !== 0))) return;
     setDisposition('SIGTTOU', 'ignore');
     tcsetpgrp(this.#fd, getpgrp());
-    tcsetattr(this.#fd, TCSANOW, this.#modes);
+    if (this.#modes) tcsetattr(this.#fd, TCSANOW, this.#modes);
     setDisposition('SIGTTOU', 'default');
-    if (screen) writeSync(this.#fd, RESET_SCREEN);
+    writeSync(this.#fd, RESET_SCREEN);
   }
 
   #currentModes(): Buffer {

@@ -1,0 +1,31 @@
+import { isatty } from 'node:tty';
+import type { Variables } from '../common/environment.ts';
+import type { LaunchPlan } from '../pipeline/types.ts';
+import type { SandboxCleanup } from '../sandbox/types.ts';
+import type { Job } from './types.ts';
+
+/** What to start: the agent's own command, or that of the sandbox around it. */
+export interface Boundary {
+  argv: readonly string[];
+  env: Variables;
+  cleanup?: SandboxCleanup;
+  /** Undoes whatever was prepared on the host. Only the first call does anything. */
+  leave(): Promise<void>;
+}
+
+export async function enterBoundary(job: Job, plan: LaunchPlan): Promise<Boundary> {
+  if (plan.sandbox === null) return { argv: plan.argv, env: plan.env, leave: async () => {} };
+
+  const { enterSandbox, leaveSandbox } = await import('../sandbox/enter.ts');
+  const { cwd, hostEnv } = job;
+  const entry = enterSandbox(plan.sandbox, { ...plan, cwd, hostEnv, terminal: isInteractive(job) });
+  let leaving: Promise<void> | undefined;
+  const leave = async () => {
+    for (const warning of await leaveSandbox(entry.cleanup)) job.onWarning?.(warning);
+  };
+  return { ...entry, leave: () => (leaving ??= leave()) };
+}
+
+export function isInteractive({ stdio }: Job): boolean {
+  return stdio[1] === 'inherit' && isatty(0) && isatty(1);
+}

@@ -1,0 +1,101 @@
+import { readlinkSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Exit } from '../common/session.ts';
+import { scrubStorageKeys } from '../credentials/scrub.ts';
+import type { LaunchPlan } from '../pipeline/types.ts';
+import { agentProcess } from '../sandbox/agent-process.ts';
+import { newMark } from '../system/process-mark.ts';
+import { IS_LINUX, inspectProcess, type ProcessIdentity } from '../system/processes.ts';
+import { type Boundary, isInteractive } from './boundary.ts';
+import type { Attended } from './owner.ts';
+import { askToEnd, ProcessTree } from './process-tree.ts';
+import { type Child, startAgent } from './start-agent.ts';
+import type { Job } from './types.ts';
+
+/** How long to wait for output from a process that could not be killed. */
+const DRAIN_MS = 1000;
+
+/** An agent that has been started, with every process that descends from it. */
+export class RunningAgent implements Attended {
+  readonly child: Child;
+  /** Set once the process that the runner started has ended. */
+  exit: Exit | undefined;
+  readonly #job: Job;
+  readonly #plan: LaunchPlan;
+  readonly #boundary: Boundary;
+  readonly #root: ProcessIdentity | undefined;
+  readonly #tree: ProcessTree;
+
+  /** The guard learns the mark first, so there is no moment at which a killed runner would leave an agent behind. */
+  static async start(job: Job, plan: LaunchPlan, boundary: Boundary): Promise<RunningAgent> {
+    const { guard, owner, link } = job;
+    const { argv, env, cleanup } = boundary;
+    const mark = newMark();
+    const guarded = { session: plan.session_id, token: plan.runner_token, directions: link.directions, mark, cleanup };
+    guard?.watch(guarded);
+    await owner?.prepare();
+
+    const child = startAgent(argv, scrubStorageKeys(env), mark, job);
+    if (child instanceof Promise) return child;
+    const agent = new RunningAgent(job, plan, boundary, child, mark);
+    owner?.attend(agent);
+    const terminal = IS_LINUX && isInteractive(job) ? readlinkSync('/proc/self/fd/1') : undefined;
+    guard?.watch({ ...guarded, root: agent.#root, terminal });
+    return agent;
+  }
+
+  private constructor(job: Job, plan: LaunchPlan, boundary: Boundary, child: Child, mark: number) {
+    this.child = child;
+    this.#job = job;
+    this.#plan = plan;
+    this.#boundary = boundary;
+    this.#root = inspectProcess(child.pid);
+    this.#tree = new ProcessTree(mark, this.#root, job.owner?.adopted);
+    void child.exited.then((exit) => {
+      this.exit = exit;
+    });
+  }
+
+  get isWrapped(): boolean {
+    return this.#plan.sandbox?.backend === 'bwrap';
+  }
+
+  agentPid(): number | undefined {
+    return agentProcess(this.#plan.sandbox ?? undefined, this.child.pid);
+  }
+
+  /** A container may outlive its client, so it counts until it has been removed. */
+  isGone(): boolean {
+    return this.exit !== undefined && !this.#boundary.cleanup?.removeContainer && this.#tree.isEmpty();
+  }
+
+  /** Ends whatever is left of it, and tidies the terminal after it. */
+  async end(): Promise<void> {
+    const { owner } = this.#job;
+    const wasRunning = this.exit === undefined;
+    const hadProcesses = !this.isGone();
+    if (hadProcesses) await this.#endProcesses();
+    const exit = await this.child.exited;
+    await within(DRAIN_MS, this.child.drained);
+    owner?.restoreTerminal(exit, wasRunning ? 'agent' : hadProcesses ? 'leftovers' : 'nothing');
+  }
+
+  async #endProcesses(): Promise<void> {
+    const graceMs = this.#plan.stop_grace_ms;
+    this.#job.owner?.stayAwake();
+    try {
+      if (this.#boundary.cleanup?.removeContainer) {
+        // The client passes TERM into the container. Its helpers on the host must last until that is removed.
+        askToEnd(this.#root ? [this.#root] : []);
+        await within(graceMs, this.child.exited);
+        await this.#boundary.leave();
+      }
+    } finally {
+      await this.#tree.end(graceMs);
+    }
+  }
+}
+
+function within(milliseconds: number, promise: Promise<unknown>): Promise<unknown> {
+  return Promise.race([promise, delay(milliseconds, undefined, { ref: false })]);
+}
