@@ -33,6 +33,7 @@ export interface RunOptions {
   keys?: readonly string[];
   sandbox?: 'bwrap' | 'docker' | 'podman';
   broker?: boolean;
+  taskTools?: boolean;
   timeoutMs?: number;
   /** By default, the current directory. */
   cwd?: string;
@@ -53,7 +54,7 @@ export interface RunResult {
   /** Empty unless `stdio` is `capture`. */
   stdout: string;
   stderr: string;
-  /** That scoping is off, or that `warn` mode let a refusal through. */
+  /** What the command would print as warnings, such as that `warn` mode let a refusal through. */
   warnings: readonly string[];
 }
 
@@ -96,21 +97,31 @@ export async function openSupervisor({
       onStart,
       agentId,
       taskType,
+      taskTools,
       ...rest
     } = options;
-    const request = { ...rest, argv, env: requestEnvironment(env), agent_id: agentId, task_type: taskType };
+    const request = {
+      ...rest,
+      argv,
+      env: requestEnvironment(env),
+      agent_id: agentId,
+      task_type: taskType,
+      task_tools: taskTools,
+    };
     let output: Promise<Buffer | ''>[] = [];
-    let warnings: readonly string[] = [];
+    const warnings: string[] = [];
+    const onWarning = (message: string) => warnings.push(message);
     const { sessionId, taskId, ending, exit } = await runJob({
-      link: linkOf(connection, { request, task, cwd, hostEnv }),
+      link: linkOf(connection, { request, task, cwd, hostEnv }, onWarning),
       cwd,
       hostEnv,
       stdio: STDIO[stdio],
       timeoutMs,
       guard,
+      onWarning,
       onStart({ plan, stdout, stderr }) {
         output = [stdout, stderr].map(async (stream) => (stream ? buffer(stream) : ''));
-        warnings = plan.warnings;
+        warnings.push(...plan.warnings);
         if (onStart) queueMicrotask(() => onStart(plan.session_id));
       },
     });

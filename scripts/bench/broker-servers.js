@@ -1,0 +1,26 @@
+// With no argument, a provider that streams the time at which it writes each chunk. With a port, a bare pass-through to it.
+import { Agent, createServer, request } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
+
+const [port] = process.argv.slice(2);
+const agent = new Agent({ keepAlive: true });
+
+async function provide(incoming, outgoing) {
+  await incoming.toArray();
+  outgoing.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (let count = 0; count < 10; count++) {
+    outgoing.write(`data: ${process.hrtime.bigint()}\n\n`);
+    await delay(2);
+  }
+  outgoing.end();
+}
+
+function passThrough(incoming, outgoing) {
+  const { method, url: path, headers } = incoming;
+  const relay = (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
+  incoming.pipe(request({ host: '127.0.0.1', port, method, path, headers, agent }, relay));
+}
+
+const server = createServer(port ? passThrough : provide).listen(0, '127.0.0.1', () =>
+  console.log(server.address().port),
+);
