@@ -109,7 +109,7 @@ test('when the runner is killed, the sandbox ends and its placeholders go', asyn
   run.child.kill('SIGKILL');
   await until(() => processesWith(world.path('leftover')).length === 0);
   await until(() => readdirSync(world.project).sort().join() === '.bernstein,.sdd,leftover');
-  await until(() => world.events('agent_exited').length > 0 || world.events('lease_ended').length > 0);
+  await until(async () => (await world.json(['ps', '--all']))[0].state === 'lost');
 });
 
 testWith(

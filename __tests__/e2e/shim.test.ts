@@ -1,6 +1,6 @@
 // The shim outside a container. As PID 1 of a real one, it is in container.test.ts.
 
-import { existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { afterEach, expect, test } from '@jest/globals';
 import { findAccount } from '../../lib/system/accounts.ts';
 import { ROOT_USER, testWith } from '../support/needs.ts';
@@ -93,6 +93,29 @@ testWith('bwrap')('a declared tier does not cover a detached agent', async () =>
     .done;
   expect([code, stderr]).toEqual([77, expect.stringContaining("outside its caller's sandbox")]);
 });
+
+testWith('bwrap')(
+  'with only the project to write, state goes there, unless the repository brought its own',
+  async () => {
+    const world = new World();
+    const readOnly = ['bwrap', '--ro-bind', '/', '/', '--bind', world.project, world.project, '--dev', '/dev'];
+    const shim = () =>
+      world.spawn([...readOnly, '--proc', '/proc', '--unshare-pid', process.execPath, BIN, 'shim', '--', 'env']).done;
+    const { code, stdout } = await shim();
+    expect([code, stdout.includes('XDG_STATE_HOME'), world.read('.sdd/shim-state/.gitignore')]).toEqual([
+      0,
+      false,
+      '*\n',
+    ]);
+
+    chmodSync(world.path('.sdd/shim-state'), 0o755);
+    expect(await shim()).toMatchObject({
+      code: 125,
+      stdout: '',
+      stderr: expect.stringContaining('set XDG_STATE_HOME'),
+    });
+  },
+);
 
 testWith(ROOT_USER)("--user gives the child that account, and no way back to root's", async () => {
   const world = new World();

@@ -1,7 +1,7 @@
 // What the shim does that `run` does not, as the first program of a container.
-import { existsSync, lstatSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { prepareFolder } from '../audit/folder.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
 import type { Asked } from '../launcher/link.ts';
@@ -46,18 +46,19 @@ export function loggedInAs({ login }: Account, asked: Asked): Asked {
   return { ...asked, request: { ...asked.request, env: { ...env, HOME, USER: login.name, LOGNAME: login.name } } };
 }
 
-/**
- * A state home for a container whose usual one cannot be written. It is in the project if that can be, since a mounted
- * project outlasts the container, and so must the audit key. Like the records beside it, it keeps itself out of git.
- */
+/** A state home for a container whose usual one cannot be written. Like the records, it keeps itself out of git. */
 export function makeSpareStateHome({ env, stateDir, root }: Location): string | undefined {
   if (env.XDG_STATE_HOME || whyUnwritable(stateDir) === undefined) return undefined;
-  const candidates = [join(root, '.sdd'), join(tmpdir(), `bernstein-shim-${process.getuid?.()}`)];
-  const parent = candidates.find((candidate) => whyUnwritable(candidate) === undefined && !isAnothers(candidate));
-  return parent && prepareFolder(parent, 'state');
+  const candidates = [join(tmpdir(), `bernstein-state-${process.getuid?.()}`), join(root, '.sdd/shim-state')];
+  const directory = candidates.find((candidate) => whyUnwritable(candidate) === undefined && !isPlanted(candidate));
+  if (directory === undefined) return undefined;
+  mkdirSync(dirname(directory), { recursive: true });
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  return prepareFolder(directory);
 }
 
-function isAnothers(path: string): boolean {
-  const owner = lstatSync(path, { throwIfNoEntry: false })?.uid;
-  return owner !== undefined && owner !== process.getuid?.();
+/** Another user, or a cloned repository, could supply a database with rights of its own in it. */
+function isPlanted(directory: string): boolean {
+  const stats = lstatSync(directory, { throwIfNoEntry: false });
+  return stats !== undefined && (stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0);
 }
