@@ -5,8 +5,8 @@ import { homeDirectory } from '../system/home.ts';
 import { packagePath } from '../system/package.ts';
 import { backendProgram } from './backends.ts';
 import { type Base, layOut } from './layout.ts';
-import { type Access, accessAt, type MountTable, protect, sortedMounts } from './mount-table.ts';
-import { entryAt, isWithin, realFiles, realPaths } from './paths.ts';
+import { type Access, accessAt, type MountTable, sortedMounts } from './mount-table.ts';
+import { entryAt, realFiles, realPaths } from './paths.ts';
 import type { Scratch } from './scratch.ts';
 import type { BwrapPlan, SandboxedCommand } from './types.ts';
 import { certificateFiles } from './variables.ts';
@@ -20,8 +20,6 @@ const ADDED_ON_THE_WAY = ['PWD', 'OLDPWD', 'SHLVL', '_'];
 export function bwrapCommand(plan: BwrapPlan, command: SandboxedCommand, scratch: Scratch) {
   const { cwd, env, hostEnv } = command;
   const table = layOut(plan, command, baseLayout(command));
-  // This package judges the next launch, so a copy in the project's `node_modules` is policy too.
-  for (const path of realPaths([packagePath('')])) if (!isWithin(cwd, path)) protect(table, path);
   const argv = [
     ...['/bin/sh', '-c', 'exec "$@" 9<"$0"', scratch.seccompFilter],
     ...['/usr/bin/env', `--block-signal=${SIGNALS}`, backendProgram('bwrap', hostEnv)],

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
 import { homeDirectory, xdgDirectory } from '../system/home.ts';
+import { packagePath } from '../system/package.ts';
 import { agentLoginPaths, credentialPaths, dotenvFiles } from './credential-paths.ts';
 import { gitPaths } from './git-paths.ts';
 import { type Access, isVisible, type MountTable, protect, unmountWithin } from './mount-table.ts';
@@ -38,7 +39,9 @@ export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, ba
   for (const path of operator.readable) table.mounts.set(path, 'readonly');
 
   const marks = ROOT_MARKS.map((name) => join(cwd, name));
-  for (const path of [...marks, ...plan.protectedPaths, ...supervisor].sort()) protect(table, path);
+  // This package judges the next launch, so a copy in the project's `node_modules` is policy too.
+  const ownCode = realPaths([packagePath('')]).filter((path) => !isWithin(cwd, path));
+  for (const path of [...marks, ...ownCode, ...plan.protectedPaths, ...supervisor].sort()) protect(table, path);
   for (const [path, content] of git.protected) protect(table, path, content);
 
   const secrets = [
