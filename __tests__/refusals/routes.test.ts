@@ -100,7 +100,7 @@ test('a lease is good for read, append and create on its own task, and for nothi
   for (const [name, route] of Object.entries(ROUTES)) {
     for (const [label, aim] of aimsOf(route)) {
       const { status, body } = await agent.call(name, inputFor(name, aim));
-      if (status !== 403 || !body.error.message.includes(' lacks '))
+      if (status !== 403 || !body.error.message.includes(route.rule === 'operator' ? 'only the operator' : ' lacks '))
         notRefused[`${name} ${label}`] = Array.isArray(body) ? body.map((item) => item.id) : status;
     }
   }

@@ -39,7 +39,7 @@ beforeAll(async () => {
 test.each([
   [['--role', 'qa'], 'may not launch the role `qa`'],
   [['--role', 'backend', '--agent-id', 'x'], 'only the operator'],
-  [['--role', 'backend', '--detach'], 'lacks `control`'],
+  [['--role', 'backend', '--detach'], 'only the operator'],
   [['--role', 'backend', '--task-type', 'upgrade_proposal'], "rule 'no-upgrades'"],
 ])('inside an agent, `run %j` is refused', async (flags, message) => {
   expect(await manager.cli(['run', ...flags, '--', 'touch', 'started'])).toMatchObject({

@@ -44,10 +44,10 @@ export async function dispatch(api: Api, request: ApiRequest): Promise<unknown> 
     const access = await Access.of(supervisor, caller);
     const requirement = (values: Fields) =>
       requirementOf(route, { ...values, project: access.policy.project, machine: supervisor.machine });
-    if (route.rule !== 'each') access.require(requirement(fields));
     if (route.rule === 'operator' && caller.kind !== 'operator') {
       throw new RefusedError("only the operator may use --detach, since it runs a command as the supervisor's user");
     }
+    if (route.rule !== 'each') access.require(requirement(fields));
     requireSameFiles(supervisor.location, request.named);
 
     isAudited = !route.launches; // The pipeline records its own refusals.

@@ -3,6 +3,7 @@ import { UsageError } from '../common/errors.ts';
 import type { Hub } from '../pipeline/types.ts';
 import type { DetachedLaunch, Started } from '../runner/detached-protocol.ts';
 import type { Access } from '../supervisor/access.ts';
+import type { Jobs } from '../supervisor/jobs/jobs.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
 
 /** Where a request came in. */
@@ -17,6 +18,7 @@ export interface Api {
     startedAt: number;
     metrics(): Promise<string>;
     detach(launch: DetachedLaunch): Promise<Started>;
+    jobs: Jobs;
   };
 }
 

@@ -31,6 +31,8 @@ export const ROUTES = {
   launchChild:    row('POST',   '/v1/tasks/:task/children/sessions', TASK,     'create',       'Launch an agent on a new child of a task', LAUNCHES),
   launchOnTask:   row('POST',   '/v1/tasks/:task/sessions',      TASK,         'control',      'Claim a task and launch an agent on it', LAUNCHES),
   launchDetached: row('POST',   '/v1/detached',                  MACHINE,      'control',      "Launch in the background, as the supervisor's user", { ...LAUNCHES, rule: 'operator' }),
+  previewJob:     row('POST',   '/v1/detached/manifests',        MACHINE,      'control',      'Judge a launch as a Kubernetes Job, and show its manifests', { ...LAUNCHES, rule: 'operator' }),
+  fetchPlan:      row('POST',   '/v1/sessions/:session/plan',    SESSION,      'start',        "Trade a Kubernetes Job's launch token for its plan, once"),
   listSessions:   row('GET',    '/v1/sessions',                  SESSION,      'read',         'List sessions', EACH),
   showSession:    row('GET',    '/v1/sessions/:session',         SESSION,      'read',         'Show a session and the account of its spawn'),
   readLog:        row('GET',    '/v1/sessions/:session/log',     SESSION,      'read',         "Read a detached agent's output"),

@@ -1,8 +1,11 @@
 import { isatty } from 'node:tty';
+import { stringify } from 'yaml';
 import { errorFrom, SupervisorError } from '../common/errors.ts';
 import { printable } from '../common/text.ts';
+import type { Connection } from '../launcher/connect.ts';
 import { type Asked, previewLaunch } from '../launcher/link.ts';
 import { previewSandbox } from '../sandbox/enter.ts';
+import type { JobPreview } from '../supervisor/jobs/order.ts';
 import type { Preview } from '../supervisor/launch.ts';
 import { printAccount } from './account.ts';
 import { connectFrom } from './connection.ts';
@@ -13,12 +16,12 @@ import { paint } from './table.ts';
 /** Shows what a launch would do, and fails as it would be refused. */
 export async function dryRun(asked: Asked, options: LaunchOptions): Promise<void> {
   const connection = await connectFrom(options);
-  const request = { ...asked.request, detached: options.detach };
-  const preview = await previewLaunch(connection, { ...asked, request }).finally(() => connection.client.close());
-  const { account } = preview;
+  const preview = await ask(connection, asked, options).finally(() => connection.client.close());
+  const { account, manifests } = preview;
   const command = finalCommand(preview, asked);
 
-  if (options.json) printJson({ allowed: account.refusal === null, ...account, command });
+  if (options.json) printJson({ allowed: account.refusal === null, ...account, command, manifests });
+  else if (manifests) printManifests(account, manifests);
   else {
     printAccount(account);
     if (command) print('', paint({ text: 'COMMAND', colour: 'bold' }), printable(command.map(shellWord).join(' ')));
@@ -26,6 +29,20 @@ export async function dryRun(asked: Asked, options: LaunchOptions): Promise<void
   if (account.refusal) throw errorFrom(account.refusal);
   if (options.detach && connection.address === undefined)
     throw new SupervisorError('unavailable', '--detach needs a running supervisor');
+}
+
+function ask(connection: Connection, asked: Asked, { detach, timeout, restart }: LaunchOptions): Promise<JobPreview> {
+  const { request, task } = asked;
+  return detach && request.sandbox === 'kubernetes'
+    ? connection.client.call('previewJob', { ...request, task, timeout_ms: timeout, max_restarts: restart })
+    : previewLaunch(connection, { ...asked, request: { ...request, detached: detach } });
+}
+
+/** All of it is YAML, so that it can be piped to `kubectl`, which reads `no` and the like as YAML 1.1 does. */
+function printManifests({ stages }: Preview['account'], manifests: readonly object[]): void {
+  print(...stages.map(({ stage, verdict, detail }) => printable(`# ${stage} ${verdict}: ${detail}`)));
+  const options = { version: '1.1', aliasDuplicateObjects: false } as const;
+  for (const manifest of manifests) print('---', stringify(manifest, options).trimEnd());
 }
 
 function finalCommand({ argv, sandbox, account }: Preview, { cwd, hostEnv }: Asked): readonly string[] | null {

@@ -12,24 +12,39 @@ import { connectFrom } from './connection.ts';
 import type { LaunchOptions } from './launch-options.ts';
 import { printDiagnostic, TIMED_OUT } from './output.ts';
 
-/** Runs the agent as this process's child, on this process's own descriptors, and then ends as it ended. */
+type Opened = Pick<Job, 'link' | 'cwd' | 'hostEnv' | 'timeoutMs' | 'maxRestarts' | 'user'> & { close(): unknown };
+
 export async function runInForeground(asked: Asked, options: LaunchOptions, user?: Job['user']): Promise<never> {
   if (options.json)
     throw new UsageError('--json needs --dry-run or --detach', { hint: "the output is the agent's own" });
-  const stdio = inheritedStdio();
-  const owner = new Owner();
-  const connection = await connectFrom(options);
-  const guard = process.pid === 1 ? undefined : new Guard(asked.hostEnv);
-  let outcome: Outcome;
-  try {
-    outcome = await runJob({
+  return ownAgent(async () => {
+    const connection = await connectFrom(options);
+    return {
       link: linkOf(connection, asked, (warning) => printDiagnostic('warning', warning)),
       cwd: asked.cwd,
       hostEnv: asked.hostEnv,
       timeoutMs: options.timeout,
       maxRestarts: options.restart,
-      stdio,
       user,
+      close: () => connection.client.close(),
+    };
+  });
+}
+
+/**
+ * Runs the agent as this process's child, on this process's own descriptors, and then ends as it ended. Those are
+ * listed before `open` adds any.
+ */
+export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
+  const stdio = inheritedStdio();
+  const owner = new Owner();
+  const { close, ...job } = await open();
+  const guard = process.pid === 1 ? undefined : new Guard(job.hostEnv);
+  let outcome: Outcome;
+  try {
+    outcome = await runJob({
+      ...job,
+      stdio,
       guard,
       owner,
       onPlan: ({ warnings }) => warnings.length > 0 && printDiagnostic('warning', warnings.join('; ')),
@@ -37,7 +52,7 @@ export async function runInForeground(asked: Asked, options: LaunchOptions, user
         printDiagnostic('note', `${sessionId} ${describeExit(exit)}; restarting in ${formatDuration(delayMs)}`),
     });
   } finally {
-    await Promise.all([guard?.close(), connection.client.close()]);
+    await Promise.all([guard?.close(), close()]);
   }
   return exitLike(exitOf(outcome));
 }

@@ -11,12 +11,12 @@ export function isUrl(address: string): boolean {
   return /^[a-z][a-z0-9+.-]*:\/\//i.test(address);
 }
 
-/** Talks to the supervisor at a socket's path or a URL, one connection to a call. */
-export async function httpTransport(address: string, named: NamedFiles = {}): Promise<Transport> {
+/** Talks to the supervisor at a socket's path or a URL, one connection to a call. `ca` replaces the usual authorities. */
+export async function httpTransport(address: string, named: NamedFiles = {}, ca?: string): Promise<Transport> {
   const url = isUrl(address) ? parseUrl(address) : undefined;
   const request = url?.protocol === 'https:' ? (await import('node:https')).request : requestHttp;
-  const target: RequestOptions = url
-    ? { hostname: url.hostname.replace(/^\[|\]$/g, ''), port: url.port }
+  const target: RequestOptions & { ca?: string } = url
+    ? { hostname: url.hostname.replace(/^\[|\]$/g, ''), port: url.port, ca }
     : { socketPath: address };
   const prefix = url?.pathname.replace(/\/$/, '') ?? '';
 

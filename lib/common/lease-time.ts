@@ -4,9 +4,9 @@ export function renewalInterval(leaseTtlMs: number): number {
 }
 
 /**
- * How long one renewal lasts. When contact breaks, the last renewal that a runner knows of can be two intervals old.
- * Those are added, so that a break shorter than `lease_ttl` never costs an agent.
+ * How long one renewal lasts. When contact breaks, the last renewal that a runner knows of can be two intervals old,
+ * and finding the way back can take a third. So a break shorter than `lease_ttl` costs no agent.
  */
 export function leaseTerm(leaseTtlMs: number): number {
-  return leaseTtlMs + 2 * renewalInterval(leaseTtlMs);
+  return leaseTtlMs + 3 * renewalInterval(leaseTtlMs);
 }

@@ -29,18 +29,36 @@ export function requestEnvironment(env: Environment): LaunchRequest['env'] {
 }
 
 export function linkOf(connection: Connection, asked: Asked, onWarning?: (warning: string) => void): Link {
-  const { client, address, stateDir, directions } = connection;
   return {
+    ...sessionLink(connection, onWarning),
     launch: async (fields) => (await send(connection, asked, fields)) as LaunchPlan,
+  };
+}
+
+/** The part of a link that is the same however the plan was come by. */
+export function sessionLink(connection: Connection, onWarning?: (warning: string) => void): Omit<Link, 'launch'> {
+  const { client, address, stateDir, directions } = connection;
+  const isRemote = address !== undefined && isUrl(address);
+  let isInTouch = true;
+  return {
     async report({ session_id: session, runner_token: token }, report) {
       const options = { token, timeoutMs: REPORT_TIMEOUT_MS };
       const { warnings } = await client.call('reportSession', { session, ...report }, options);
       for (const warning of warnings) onWarning?.(warning);
     },
-    watch: async ({ session_id: session, runner_token: token }, signal) =>
-      (await client.call('watchSession', { session }, { token, signal, timeoutMs: 0 })).ended,
+    async watch({ session_id: session, runner_token: token, tether, renew_every_ms }, signal) {
+      if (!isRemote || tether !== 'renewal')
+        return (await client.call('watchSession', { session }, { token, signal, timeoutMs: 0 })).ended;
+      // A connection can die without a word. And after a break, the runner must learn at once that it has renewed.
+      const wait = isInTouch;
+      isInTouch = false;
+      const timeoutMs = renew_every_ms * (wait ? 2 : 1);
+      const { ended } = await client.call('watchSession', { session, wait }, { token, signal, timeoutMs });
+      isInTouch = true;
+      return ended;
+    },
     stateDir,
-    isRemote: address !== undefined && isUrl(address),
+    isRemote,
     directions,
   };
 }

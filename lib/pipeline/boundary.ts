@@ -42,13 +42,17 @@ export function chooseBoundary({ request, parent, policy }: JudgedSpawn): Sandbo
 }
 
 export async function planBoundary(
-  { id, policy, location, hub }: JudgedSpawn,
+  { id, policy, location, hub, asJob }: JudgedSpawn,
   { backend }: SandboxChoice,
   command: DescribedCommand,
   hubUrl: string,
 ): Promise<SandboxPlan | null> {
   if (backend === undefined) return null;
-  if (backend === 'kubernetes') throw new UsageError('--sandbox kubernetes needs --detach');
+  if (backend === 'kubernetes') {
+    // The pod is the boundary, and its runner adds none. Any other runner would get the tier without the pod.
+    if (asJob) return null;
+    throw new UsageError('--sandbox kubernetes needs --detach');
+  }
   const { settings } = policy;
   return planSandbox({
     backend,

@@ -3,6 +3,7 @@ import { agentPrincipal } from '../acl/principal.ts';
 import { taskResource } from '../acl/resource.ts';
 import type { Subject, TaskType } from '../admission/types.ts';
 import type { Variables } from '../common/environment.ts';
+import { leaseTerm } from '../common/lease-time.ts';
 import type { Tables } from '../store/store.ts';
 import { CLAIMABLE, requireState, type Task } from '../store/tasks.ts';
 import { newToken } from '../store/tokens.ts';
@@ -83,7 +84,7 @@ async function storeLease(spawn: JudgedSpawn, subject: Subject, lease: GrantedLe
   await takeOver(spawn, tables);
   await tables.sessions.add({ ...sessionOf(spawn), task_id: lease.taskId });
   // A runner without a lock must be heard from, or a plan lost on the way would leave its lease behind.
-  if (spawn.tether !== 'lock') await tables.sessions.expireIn(id, spawn.policy.settings.leaseTtlMs);
+  if (spawn.tether !== 'lock') await tables.sessions.expireIn(id, leaseTerm(spawn.policy.settings.leaseTtlMs));
   const owner = { session_id: id, expires_at: null };
   await tables.tokens.add(lease.token, { kind: 'lease', principal: agentPrincipal(id), ...owner });
   await tables.tokens.add(lease.runnerToken, { kind: 'runner', principal: `runner:${id}`, ...owner });

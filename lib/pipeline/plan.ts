@@ -1,3 +1,4 @@
+import { leaseTerm, renewalInterval } from '../common/lease-time.ts';
 import type { ScrubbedEnv } from '../credentials/scrub.ts';
 import type { Granted } from './credentials.ts';
 import type { DescribedSpawn } from './describe.ts';
@@ -21,7 +22,8 @@ export function planOf(
     sandbox,
     runner_token: lease.runnerToken,
     tether: spawn.tether,
-    lease_ttl_ms: settings.leaseTtlMs,
+    lease_ttl_ms: leaseTerm(settings.leaseTtlMs),
+    renew_every_ms: renewalInterval(settings.leaseTtlMs),
     stop_grace_ms: settings.stopGraceMs,
     log_bytes: settings.limits.logBytes,
     warnings: spawn.account.warnings,

@@ -3,10 +3,15 @@ import { isStorageKey, type ScrubbedEnv, scrubStorageKeys } from '../credentials
 import type { Granted } from './credentials.ts';
 import type { JudgedSpawn } from './types.ts';
 
-/** Stage 4: storage keys go, whatever let them this far. Nothing is added to the environment afterwards. */
-export function scrubEnvironment({ account }: JudgedSpawn, granted: Granted, leaseVariables: Variables): ScrubbedEnv {
+/** Stage 4: storage keys and the shared database's URL go, whatever let them this far. Nothing is added to the environment afterwards. */
+export function scrubEnvironment(
+  { account, store }: JudgedSpawn,
+  granted: Granted,
+  leaseVariables: Variables,
+): ScrubbedEnv {
   const before = { ...granted.variables, ...leaseVariables };
-  const env = scrubStorageKeys(before);
+  const opensDatabase = (name: string) => store.sharing?.opensDatabase(name, before[name] ?? '');
+  const env = scrubStorageKeys(Object.fromEntries(Object.entries(before).filter(([name]) => !opensDatabase(name))));
 
   const scrubbed = Object.keys(before).filter((name) => !Object.hasOwn(env, name));
   const verdicts = [
@@ -14,6 +19,9 @@ export function scrubEnvironment({ account }: JudgedSpawn, granted: Granted, lea
     ...Object.keys(leaseVariables).map((name) => ({ name, kept: true, reason: 'the lease' })),
   ];
   const latest = new Map(verdicts.map((verdict) => [verdict.name, verdict]));
+  for (const name of scrubbed.filter(opensDatabase)) {
+    latest.set(name, { name, kept: false, reason: "it would open the supervisor's database" });
+  }
   for (const name of [...latest.keys()].filter(isStorageKey)) {
     latest.set(name, { name, kept: false, reason: 'a storage key, which is never forwarded' });
   }

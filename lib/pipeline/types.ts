@@ -54,7 +54,9 @@ export type LaunchPlan = {
   sandbox: SandboxPlan | null;
   runner_token: string;
   tether: Tether;
+  /** How long one renewal lasts, and how long the supervisor may keep a renewing runner waiting. */
   lease_ttl_ms: number;
+  renew_every_ms: number;
   stop_grace_ms: number;
   log_bytes: number;
   warnings: readonly string[];
@@ -96,6 +98,8 @@ export interface Spawn {
   /** The agent that is launching, if one is. */
   parent: Session | undefined;
   tether: Tether;
+  /** The supervisor itself will hand the plan to a Kubernetes Job. No request can say so. */
+  asJob?: boolean;
   /** Judge it, and write nothing. */
   dryRun: boolean;
   account: AccountKeeper;

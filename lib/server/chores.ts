@@ -1,3 +1,4 @@
+import type { Jobs } from '../supervisor/jobs/jobs.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
 import { checkOverdue, checkSessions, checkStrayRunners, prune } from '../supervisor/upkeep.ts';
 import { repeat } from './repeat.ts';
@@ -7,7 +8,11 @@ const CHECK_EVERY_MS = 500;
 const TIDY_EVERY_MS = 2000;
 
 /** What `serve` does unasked, each on a timer of its own so that none holds up another. The result stops them. */
-export function startChores(supervisor: Supervisor, onFault: (error: unknown) => void): () => Promise<unknown> {
+export function startChores(
+  supervisor: Supervisor,
+  jobs: Jobs,
+  onFault: (error: unknown) => void,
+): () => Promise<unknown> {
   const { store, leases, heartbeat } = supervisor;
   const check = async () => checkSessions(supervisor, await store.sessions.watchedBy(store.host));
   const tidy = async () => {
@@ -15,7 +20,11 @@ export function startChores(supervisor: Supervisor, onFault: (error: unknown) =>
     await checkOverdue(supervisor);
     await prune(supervisor);
   };
-  const stoppers = [repeat(CHECK_EVERY_MS, check, onFault), repeat(TIDY_EVERY_MS, tidy, onFault)];
+  const stoppers = [
+    repeat(CHECK_EVERY_MS, check, onFault),
+    repeat(TIDY_EVERY_MS, tidy, onFault),
+    repeat(TIDY_EVERY_MS, () => jobs.check(), onFault),
+  ];
 
   const { sharing } = store;
   if (sharing) {

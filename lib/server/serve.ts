@@ -4,6 +4,7 @@ import { readServerFile, writeServerFile } from '../client/server-file.ts';
 import { asSupervisorError, SupervisorError } from '../common/errors.ts';
 import type { Location } from '../policy/location.ts';
 import { prepareStateDirectory } from '../store/state-directory.ts';
+import { Jobs } from '../supervisor/jobs/jobs.ts';
 import { Supervisor } from '../supervisor/supervisor.ts';
 import { tryLock } from '../system/flock.ts';
 import { AgentHub } from './agent-hub.ts';
@@ -36,8 +37,9 @@ export async function serve(location: Location, log: ServiceLog): Promise<Servic
     closers.push(await supervisor.policy.watch());
     await tryStore(supervisor, log);
     supervisor.leases.resume();
-    await startListening(supervisor, log, closers);
-    closers.push(startChores(supervisor, log.fault));
+    const jobs = new Jobs(supervisor);
+    await startListening(supervisor, jobs, log, closers);
+    closers.push(startChores(supervisor, jobs, log.fault));
     return { close, reload: () => supervisor.policy.reload().then(log.policyInForce, log.policyBroken) };
   } catch (error) {
     await close();
@@ -64,7 +66,12 @@ async function tryStore({ store, heartbeat }: Supervisor, log: ServiceLog): Prom
   }
 }
 
-async function startListening(supervisor: Supervisor, log: ServiceLog, closers: (() => unknown)[]): Promise<void> {
+async function startListening(
+  supervisor: Supervisor,
+  jobs: Jobs,
+  log: ServiceLog,
+  closers: (() => unknown)[],
+): Promise<void> {
   const { location } = supervisor;
   const { settings } = await supervisor.policy.access();
   const socket = settings.socket ?? socketPath(location, '.sock');
@@ -76,6 +83,7 @@ async function startListening(supervisor: Supervisor, log: ServiceLog, closers: 
     startedAt: Date.now(),
     metrics: keepMetrics(supervisor),
     detach: (launch) => startDetached(location, socket, launch),
+    jobs,
   };
   closers.push(() => hub.close());
   const lastPort = readServerFile(location.stateDir)?.port;

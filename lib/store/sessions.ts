@@ -58,7 +58,8 @@ type Row = Omit<Session, 'detached' | 'subject' | 'keys' | 'broker' | 'overdue'>
 /** These are seldom read, and the account is large, so they are no part of `Session`. */
 type Changes = Partial<Session> & { account?: JsonObject; job_namespace?: string | null };
 
-export type JobSession = Pick<Session, 'id' | 'state' | 'reason'> & { job_namespace: string };
+/** `waiting` is 1 until its launch token is spent. */
+export type JobSession = Pick<Session, 'id' | 'state' | 'reason' | 'pid'> & { job_namespace: string; waiting: number };
 
 export class SessionTable {
   readonly #sql: Sql;
@@ -113,7 +114,9 @@ export class SessionTable {
 
   /** A host's sessions whose Kubernetes Jobs it still has to look after, finished or not. */
   withJobs(host: string): Promise<JobSession[]> {
-    const text = 'SELECT id, state, reason, job_namespace FROM sessions WHERE host = ? AND job_namespace IS NOT NULL';
+    const text = `SELECT id, state, reason, pid, job_namespace,
+      (SELECT COUNT(*) FROM tokens WHERE session_id = sessions.id AND kind = 'launch') AS waiting
+      FROM sessions WHERE host = ? AND job_namespace IS NOT NULL`;
     return this.#sql.query(text, [host]);
   }
 

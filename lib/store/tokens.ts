@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { insert, type Sql } from './driver.ts';
 
-/** A person's or a CI job's; an agent's; or the one with which a runner reports on its session. */
-export type TokenKind = 'user' | 'lease' | 'runner';
+/** A person's or a CI job's; an agent's; a runner's, for its reports; or the one with which a pod fetches its plan. */
+export type TokenKind = 'user' | 'lease' | 'runner' | 'launch';
 
 export type StoredToken = {
   hash: string;
@@ -46,6 +46,12 @@ export class TokenTable {
 
   async remove(hash: string): Promise<void> {
     await this.#sql.query('DELETE FROM tokens WHERE hash = ?', [hash]);
+  }
+
+  /** True for only one of those that present a session's launch token. */
+  async spendLaunch(sessionId: string): Promise<boolean> {
+    const text = "DELETE FROM tokens WHERE session_id = ? AND kind = 'launch' RETURNING hash";
+    return (await this.#sql.query(text, [sessionId])).length > 0;
   }
 
   /** The runner's token outlasts the lease, since the exit is reported after it. */

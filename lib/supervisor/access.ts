@@ -56,10 +56,11 @@ export class Access {
 
   #whyNot(resource: string, permission: Permission): string | undefined {
     const { kind, principal, session } = this.caller;
-    if (kind === 'runner') {
-      const isOwnSession = session !== undefined && resource === agentResource(session.id) && permission === 'control';
-      return isOwnSession ? undefined : 'a runner only reports on its own session';
-    }
+    const isOwnSession = session !== undefined && resource === agentResource(session.id);
+    if (kind === 'runner')
+      return isOwnSession && permission === 'control' ? undefined : 'a runner only reports on its own session';
+    if (kind === 'launch')
+      return isOwnSession && permission === 'start' ? undefined : 'a launch token only fetches its own plan';
     if (this.policy.aclError && kind !== 'operator') return "the project's ACL file is invalid";
     const { allowed, reason } = this.#acl.check(principal, resource, permission);
     return allowed ? undefined : reason;

@@ -13,10 +13,11 @@ export interface Launch {
   target: LaunchTarget;
   request: LaunchRequest;
   hub: Hub;
+  asJob?: boolean;
 }
 
 /** A dry run's answer. It has no `env`, and so no value. */
-export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'argv' | 'sandbox'>>;
+export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'session_id' | 'argv' | 'sandbox'>>;
 
 /** Judges a spawn and records the outcome. Returns its plan, or throws its refusal. */
 export async function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
@@ -27,7 +28,7 @@ export async function launch(supervisor: Supervisor, asked: Launch): Promise<Lau
   const spawn = await newSpawn(supervisor, asked, false);
   try {
     const judged = await withPolicy(supervisor, spawn);
-    return await runPipeline(judged, (plan) => recordSpawn(supervisor, judged, plan));
+    return await runPipeline(judged, (admitted) => recordSpawn(supervisor, judged, admitted));
   } catch (error) {
     spawn.account.refuse(error);
     await recordRefusal(supervisor, spawn);
@@ -44,8 +45,8 @@ export async function preview(supervisor: Supervisor, asked: Launch): Promise<Pr
   const spawn = await newSpawn(supervisor, asked, true);
   const { account } = spawn.account;
   try {
-    const { argv, sandbox } = await runPipeline(await withPolicy(supervisor, spawn), async () => {});
-    return { account, argv, sandbox };
+    const { session_id, argv, sandbox } = await runPipeline(await withPolicy(supervisor, spawn), async () => {});
+    return { account, session_id, argv, sandbox };
   } catch (error) {
     spawn.account.refuse(error);
     return { account };

@@ -18,6 +18,9 @@ export async function readSecret(supervisor: Supervisor, { caller, policy }: Acc
     });
   }
   const value = await supervisor.secrets.read(name, source);
+  if (supervisor.store.sharing?.opensDatabase(name, value)) {
+    throw new RefusedError(`\`${name}\` would open the supervisor's database, and is never served`);
+  }
   await supervisor.audit({
     event_type: 'secret_read',
     actor: caller.principal,

@@ -2,7 +2,9 @@ import * as z from 'zod/mini';
 import { TASK_TYPES } from '../../admission/types.ts';
 import { SupervisorError } from '../../common/errors.ts';
 import type { LaunchPlan, LaunchRequest, LaunchTarget } from '../../pipeline/types.ts';
+import type { DetachedLaunch, Started } from '../../runner/detached-protocol.ts';
 import { RUNNER_NAME } from '../../store/runner-file.ts';
+import type { JobLaunch } from '../../supervisor/jobs/order.ts';
 import { launch, type Preview, preview } from '../../supervisor/launch.ts';
 import { type Context, handler, text } from '../handler.ts';
 
@@ -38,6 +40,13 @@ const requested = () => ({
   dry_run: z.optional(z.boolean()),
 });
 
+/** What a runner in the foreground would see to itself. */
+const background = () => ({
+  task: name(),
+  timeout_ms: z.optional(z.int().check(z.minimum(1), z.maximum(2 ** 31 - 1))),
+  max_restarts: z.optional(z.int().check(z.minimum(0))),
+});
+
 const requestedOnTask = () => ({ ...requested(), task: z.string() });
 
 export const LAUNCH_HANDLERS = {
@@ -52,21 +61,55 @@ export const LAUNCH_HANDLERS = {
   launchDetached: handler(
     () => ({
       ...asked(),
-      task: name(),
+      ...background(),
       cwd: text(4096, 1),
       umask: z.optional(z.int().check(z.minimum(0), z.maximum(0o777))),
-      timeout_ms: z.optional(z.int().check(z.minimum(1), z.maximum(2 ** 31 - 1))),
-      max_restarts: z.optional(z.int().check(z.minimum(0))),
     }),
-    async ({ service }, { task, cwd, umask, timeout_ms, max_restarts, ...request }) => {
-      if (service)
-        return service.detach({ request, task, cwd, umask, timeoutMs: timeout_ms, maxRestarts: max_restarts });
-      throw new SupervisorError('unavailable', '--detach needs a running supervisor', {
-        hint: 'start `bernstein-supervisor serve` in this project, or run `service install`',
-      });
+    async (context, { task, cwd, umask, timeout_ms, max_restarts, ...request }): Promise<Started> => {
+      const { service } = context;
+      const launch = { request, task, timeoutMs: timeout_ms, maxRestarts: max_restarts };
+      if (service === undefined) {
+        throw new SupervisorError('unavailable', '--detach needs a running supervisor', {
+          hint: 'start `bernstein-supervisor serve` in this project, or run `service install`',
+        });
+      }
+      if (request.sandbox !== 'kubernetes') return service.detach({ ...launch, cwd, umask });
+      const { session_id, task_id, warnings } = await service.jobs.launch(jobLaunch(context, launch));
+      return { session_id, task_id, warnings };
+    },
+  ),
+
+  previewJob: handler(
+    () => ({ ...asked(), ...background() }),
+    async (context, { task, timeout_ms, max_restarts, ...request }) => {
+      const { previewJob } = await import('../../supervisor/jobs/order.ts');
+      const launch = {
+        request: { ...request, sandbox: 'kubernetes' },
+        task,
+        timeoutMs: timeout_ms,
+        maxRestarts: max_restarts,
+      };
+      return previewJob(context.supervisor, jobLaunch(context, launch));
+    },
+  ),
+
+  fetchPlan: handler(
+    () => ({ session: z.string() }),
+    async ({ service, access }, { session }) => {
+      if (service && access.caller.kind === 'launch') return service.jobs.handOver(session);
+      throw new SupervisorError('unauthenticated', "a plan holds keys, and is given for its Job's launch token alone");
     },
   ),
 };
+
+function jobLaunch({ access, hub }: Context, { task, ...launch }: Omit<DetachedLaunch, 'cwd'>): JobLaunch {
+  return {
+    ...launch,
+    caller: access.caller,
+    hub,
+    target: task === undefined ? { kind: 'new' } : { kind: 'claim', task },
+  };
+}
 
 function judge(
   { supervisor, hub, access }: Context,

@@ -1,7 +1,10 @@
 import * as z from 'zod/mini';
+import { SupervisorError } from '../../common/errors.ts';
 import { RUNNER_REASONS } from '../../common/session.ts';
 import type { SpawnAccount } from '../../pipeline/account.ts';
+import { jobName } from '../../sandbox/kubernetes/manifests.ts';
 import { readAgentLog } from '../../store/agent-log.ts';
+import type { Session } from '../../store/sessions.ts';
 import { viewSession } from '../../supervisor/session-views.ts';
 import type { Supervisor } from '../../supervisor/supervisor.ts';
 import { policyIfValid } from '../../supervisor/upkeep.ts';
@@ -32,13 +35,15 @@ export const SESSION_HANDLERS = {
     async ({ supervisor }, { session: id, offset = '0' }) => {
       // The session first: if it had finished by then, the log that is read next is whole.
       const view = await currentView(supervisor, id);
+      requireLogHere(supervisor, await supervisor.store.sessions.require(id));
       const part = readAgentLog(supervisor.location.stateDir, id, Number(offset));
       return { session: view, offset: part.offset, base64: part.bytes.toString('base64') };
     },
   ),
 
-  stopSession: handler(session, async ({ supervisor, access }, { session: id }) => {
+  stopSession: handler(session, async ({ supervisor, access, service }, { session: id }) => {
     await supervisor.leases.stop(id, 'stop', access.caller.principal);
+    await service?.jobs.clearStopped(id);
     return currentView(supervisor, id);
   }),
 
@@ -61,10 +66,28 @@ export const SESSION_HANDLERS = {
     },
   ),
 
-  watchSession: handler(session, async ({ supervisor, listener, signal }, { session: id }) => ({
-    ended: await supervisor.leases.watch(id, { local: listener !== 'network', signal }),
-  })),
+  watchSession: handler(
+    () => ({ ...session(), wait: z.optional(z.boolean()) }),
+    async ({ supervisor, listener, signal }, { session: id, wait }) => ({
+      ended: await supervisor.leases.watch(id, { local: listener !== 'network', wait, signal }),
+    }),
+  ),
 };
+
+/** An empty answer would read as an agent that has printed nothing. */
+function requireLogHere({ store }: Supervisor, { id, host, machine, detached, state, subject }: Session): void {
+  if (!detached || state === 'refused') return;
+  if (subject?.sandbox === 'kubernetes') {
+    throw new SupervisorError('not_found', `the output of ${id} is kept by Kubernetes`, {
+      hint: `run \`kubectl logs job/${jobName(id)}\` in the Job's namespace`,
+    });
+  }
+  if (host !== store.host) {
+    throw new SupervisorError('not_found', `the output of ${id} is kept on \`${machine}\`, where it was launched`, {
+      hint: "run `logs` there, or give --server that machine's address",
+    });
+  }
+}
 
 async function accountOf({ store }: Supervisor, id: string): Promise<SpawnAccount | null> {
   return (await store.sessions.account(id)) as SpawnAccount | null;

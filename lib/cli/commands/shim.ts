@@ -21,11 +21,13 @@ export function register(program: Command): void {
   );
   addLaunchOptions(command, 'declare the boundary that is already around this process, such as docker');
   command.option('--user <user[:group]>', 'run the agent as this user; the shim must be root');
+  if (process.env.BERNSTEIN_LAUNCH_TOKEN !== undefined) command.registeredArguments[0]?.argOptional();
   takeOptionsFromVariables(command, process.env).action(shim);
 }
 
 async function shim(argv: string[], options: ShimOptions): Promise<void> {
   wipeEnvironmentBlock();
+  if (process.env.BERNSTEIN_LAUNCH_TOKEN !== undefined) return (await import('../pod.ts')).runInPod(argv, options);
   if (options.detach && options.user !== undefined) throw new UsageError('--user cannot be used with --detach');
   const account = options.user === undefined ? undefined : unprivilegedAccount(options.user);
   const declared = declaringSandbox(askedFrom(argv, options));

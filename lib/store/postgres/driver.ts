@@ -100,11 +100,14 @@ export class PostgresDriver implements Driver, Sharing {
   async #run<Row>(on: pg.Pool | pg.PoolClient, text: string, params: readonly SqlValue[] = []): Promise<Row[]> {
     let count = 0;
     const numbered = text.replaceAll('?', () => `$${++count}`);
-    return (await on.query(numbered, [...params]).catch(this.#fail)).rows;
+    // PostgreSQL's text cannot hold a NUL.
+    const values = params.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
+    return (await on.query(numbered, values).catch(this.#fail)).rows;
   }
 
   readonly #fail = (cause: unknown): never => {
-    this.#failure = { at: performance.now(), error: databaseFailure(cause) };
-    throw this.#failure.error;
+    const error = databaseFailure(cause);
+    if (error.code === 'unavailable') this.#failure = { at: performance.now(), error };
+    throw error;
   };
 }

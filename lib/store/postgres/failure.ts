@@ -11,12 +11,18 @@ const NAMELESS: Record<string, string> = {
   '55000': 'the database does not accept connections',
 };
 
+/** The classes of SQLSTATE for bad data, which say nothing of the database's health. */
+const BAD_STATEMENT = /^(22|23|54)/;
+
 /**
  * An agent may read this error, so it holds no part of the URL. Nor does it keep its cause, on which `pg` leaves the
  * address and sometimes the whole client.
  */
 export function databaseFailure(error: unknown): SupervisorError {
   const code = errnoOf(error);
+  if (error instanceof pg.DatabaseError && BAD_STATEMENT.test(code ?? '')) {
+    return new SupervisorError('failed', `the store failed: ${error.message}`);
+  }
   const why = error instanceof pg.DatabaseError ? (NAMELESS[code ?? ''] ?? error.message) : (code ?? messageOf(error));
   return new SupervisorError('unavailable', `the PostgreSQL store is unavailable: ${why}`, {
     hint: "launches and lease requests are refused until it answers; its URL is `store` in the operator's settings",
