@@ -1,5 +1,6 @@
 // One contract for both stores, and then what only a database across a network can do wrong.
 import { mkdtempSync, rmSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { afterAll, beforeAll, describe, expect } from '@jest/globals';
 import { openStore } from '../../lib/store/store.ts';
@@ -101,6 +102,19 @@ describe.each([
     const results = await Promise.allSettled([addSessions(store, session('qa-1'), session('qa-1')), addTask(store)]);
     expect(results.map(({ status }) => status)).toEqual(['rejected', 'fulfilled']);
     expect(await store.sessions.all()).toEqual([]);
+  });
+
+  test("a lone write that meets another's transaction spoils no later one", async () => {
+    const options = project();
+    const [store, other] = [await open(options), await open(options)];
+    await store.ready();
+    let written;
+    await other.transaction(async () => {
+      written = store.heads('/records').write('head');
+      await nextTurn();
+    });
+    await written;
+    expect(await addTask(store)).toMatchObject({ id: 't1' });
   });
 
   test('projects are apart', async () => {

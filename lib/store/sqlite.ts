@@ -7,8 +7,6 @@ import type { Driver, Sql, SqlValue, TransactionOptions } from './driver.ts';
 /** How long to wait for another process's transaction. */
 const BUSY_TIMEOUT_MS = 10_000;
 
-const UNSYNCED = 'PRAGMA synchronous = NORMAL';
-
 /** One connection, shared by turns so that no query lands inside someone else's transaction. */
 export class SqliteDriver implements Driver {
   readonly now = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
@@ -20,8 +18,7 @@ export class SqliteDriver implements Driver {
 
   static async open(path: string): Promise<SqliteDriver> {
     const driver = new SqliteDriver(path);
-    await driver.query('PRAGMA journal_mode = WAL');
-    driver.#exec(UNSYNCED);
+    await driver.#whenFree(() => driver.#exec('PRAGMA journal_mode = WAL'));
     return driver;
   }
 
@@ -32,19 +29,20 @@ export class SqliteDriver implements Driver {
   }
 
   query<Row>(text: string, params?: readonly SqlValue[]): Promise<Row[]> {
+    // libsql never resets a write that has found the database busy, and no later transaction could then commit.
+    if (!text.startsWith('SELECT')) return this.transaction((sql) => sql.query(text, params), { unsynced: true });
     return this.#takeTurn(() => this.#whenFree(() => this.#run<Row>(text, params)));
   }
 
   transaction<Result>(work: (sql: Sql) => Promise<Result>, { unsynced }: TransactionOptions = {}): Promise<Result> {
     return this.#takeTurn(async () => {
+      await this.#whenFree(() => this.#exec(`PRAGMA synchronous = ${unsynced ? 'NORMAL' : 'FULL'}; BEGIN IMMEDIATE`));
       try {
-        await this.#whenFree(() => this.#exec(`${unsynced ? '' : 'PRAGMA synchronous = FULL; '}BEGIN IMMEDIATE`));
         const result = await work(this.#inTurn);
         this.#exec('COMMIT');
         return result;
       } finally {
         if (this.#database.inTransaction) this.#exec('ROLLBACK');
-        if (!unsynced) this.#exec(UNSYNCED);
       }
     });
   }
@@ -84,7 +82,7 @@ export class SqliteDriver implements Driver {
     try {
       const statement = this.#statements.get(text) ?? this.#database.prepare(text);
       this.#statements.set(text, statement);
-      if (/^(SELECT|PRAGMA)\b|\bRETURNING\b/.test(text)) return statement.all([...params]) as Row[];
+      if (/^SELECT\b|\bRETURNING\b/.test(text)) return statement.all([...params]) as Row[];
       statement.run([...params]);
       return [];
     } catch (error) {
