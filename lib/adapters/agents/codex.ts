@@ -46,6 +46,8 @@ export const codex: Adapter = {
       [`mcp_servers.${name}.url`]: url,
       [`mcp_servers.${name}.bearer_token_env_var`]: tokenVariable,
       [`mcp_servers.${name}.default_tools_approval_mode`]: 'approve',
+      // Otherwise the first turn starts without a server that has not answered yet.
+      [`mcp_servers.${name}.required`]: true,
     }),
   configPaths: (home, env) => [env.CODEX_HOME || join(home, '.codex')],
 };
@@ -55,8 +57,8 @@ function endpointKey(flags: readonly Flag[]): string {
   return provider === 'openai' ? 'openai_base_url' : `model_providers.${provider}.base_url`;
 }
 
-/** A JSON string is a TOML string too. */
-function configure(settings: Record<string, string>): string[] {
+/** These values are written alike in JSON and TOML. */
+function configure(settings: Record<string, string | boolean>): string[] {
   return Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`]);
 }
 
