@@ -14,7 +14,9 @@ const TCSANOW = 0;
 const TERMIOS_BYTES = 256;
 
 export const RESET_SCREEN = [
-  '\x1b7\x1b[?1049l\x1b8', // the main screen; saving the cursor first keeps it in place if that is showing already
+  '\x1b[?2026l', // no frame held back
+  '\x1b[?1049h\x1b[?1049l', // the main screen; going there and back keeps the cursor in place if it is showing already
+  '\x1b7\x1b[r\x1b8\x1b[?7h', // all lines scroll, and long ones wrap
   '\x1b[?25h', // a visible cursor
   '\x1b[0m', // no colour
   '\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l', // no mouse or focus reports
