@@ -3,33 +3,39 @@ import { asSupervisorError, ERROR_KINDS } from '../common/errors.ts';
 import { printable } from '../common/text.ts';
 import { packageVersion } from '../system/package.ts';
 import { printError } from './output.ts';
+import { leaveStandardStreamsUnopened } from './standard-streams.ts';
 
-const COMMANDS = [
-  'run',
-  'shim',
-  'serve',
-  'status',
-  'reload',
-  'ps',
-  'logs',
-  'wait',
-  'stop',
-  'inspect',
-  'admission',
-  'doctor',
-  'init',
-  'validate',
-  'acl',
-  'task',
-  'secret',
-  'token',
-  'audit',
-  'mcp',
-  'service',
-  'internal',
-];
+/** In the order of `--help`. Only the one that is asked for is loaded. */
+const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+  run: () => import('./commands/run.ts'),
+  shim: () => import('./commands/shim.ts'),
+  serve: () => import('./commands/serve.ts'),
+  status: () => import('./commands/status.ts'),
+  reload: () => import('./commands/reload.ts'),
+  ps: () => import('./commands/ps.ts'),
+  logs: () => import('./commands/logs.ts'),
+  wait: () => import('./commands/wait.ts'),
+  stop: () => import('./commands/stop.ts'),
+  inspect: () => import('./commands/inspect.ts'),
+  admission: () => import('./commands/admission.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  init: () => import('./commands/init.ts'),
+  validate: () => import('./commands/validate.ts'),
+  acl: () => import('./commands/acl.ts'),
+  task: () => import('./commands/task.ts'),
+  secret: () => import('./commands/secret.ts'),
+  token: () => import('./commands/token.ts'),
+  audit: () => import('./commands/audit.ts'),
+  mcp: () => import('./commands/mcp.ts'),
+  service: () => import('./commands/service.ts'),
+  internal: () => import('./commands/internal.ts'),
+};
+
+/** These share their descriptors with an agent, or end without Node's own tidying. */
+const STANDS_IN = ['run', 'shim', 'wait'];
 
 async function main(args: string[]): Promise<void> {
+  if (STANDS_IN.includes(args[0] ?? '')) leaveStandardStreamsUnopened();
   const program = new Command('bernstein-supervisor')
     .description('Launch AI coding agents through admission, an ACL lease, a credential filter and a storage-key scrub')
     .enablePositionalOptions()
@@ -37,14 +43,9 @@ async function main(args: string[]): Promise<void> {
     .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
     .addHelpText('after', '\nExample:\n  bernstein-supervisor run --role backend -- claude -p "fix the build"');
 
-  const named = COMMANDS.filter((name) => name === args[0]);
-  if (named.length === 0) program.version(packageVersion());
-  for (const name of named.length > 0 ? named : COMMANDS) {
-    const loaded = await (async () => import(`./commands/${name}.ts`))().catch((error) => {
-      if (named.length > 0) throw error;
-    });
-    loaded?.register(program);
-  }
+  const named = Object.entries(COMMANDS).find(([name]) => name === args[0])?.[1];
+  if (named === undefined) program.version(packageVersion());
+  for (const load of named ? [named] : Object.values(COMMANDS)) (await load()).register(program);
   await program.parseAsync(args, { from: 'user' });
 }
 
