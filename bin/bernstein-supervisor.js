@@ -1,17 +1,42 @@
 #!/usr/bin/env node
+// Loads the command from the packs that scripts/build/command.js makes, each with its V8 code cache.
+
 // Unhandled, SIGUSR1 opens Node's debugger, and with it this process, to any agent that sends it.
 process.on('SIGUSR1', () => {});
 
 const { existsSync, readFileSync } = require('node:fs');
-const { dirname, join } = require('node:path');
+const { join } = require('node:path');
+const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 
-// The bundle is one function expression. V8 ignores a code cache that another version of it made.
-const bundle = join(__dirname, '../dist/bundle/cli.cjs');
-const cache = `${bundle}.cache`;
-const script = new Script(readFileSync(bundle, 'utf8'), {
-  filename: bundle,
-  cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
-});
-module.exports = { script, cache };
-script.runInThisContext()(require, bundle, dirname(bundle));
+const folder = join(__dirname, '../dist/command');
+const url = `${pathToFileURL(folder)}/run.js`;
+const packs = new Map();
+const modules = new Map();
+
+/** `#PACK/CHUNK` names a chunk. Anything else is Node's own, or an installed package. */
+function load(specifier) {
+  if (!specifier.startsWith('#')) return require(specifier);
+  if (!modules.has(specifier)) {
+    const [pack, chunk] = specifier.slice(1).split('/');
+    const loaded = { exports: {} };
+    chunksOf(pack)[chunk](loaded, load, url, folder);
+    modules.set(specifier, loaded.exports);
+  }
+  return modules.get(specifier);
+}
+
+/** V8 ignores a cache that another version of it made. */
+function chunksOf(pack) {
+  if (!packs.has(pack)) {
+    const filename = join(folder, `${pack}.js`);
+    const cache = `${filename}.cache`;
+    const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
+    const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
+    packs.set(pack, { script, cache, chunks: script.runInThisContext() });
+  }
+  return packs.get(pack).chunks;
+}
+
+module.exports = { packs };
+load('#run/main.js');
