@@ -141,7 +141,12 @@ test('a Job is accepted as `restricted`, and its command completes the launch on
   expect(await untrusting.done).toMatchObject({ code: 125, stdout: '' });
 
   const pods = [1, 2].map(() =>
-    startPod(launched, { HTTPS_PROXY: 'http://127.0.0.1:9', APP_MODE: 'image', IMAGE_SECRET: 'x' }),
+    startPod(launched, {
+      HTTPS_PROXY: 'http://127.0.0.1:9',
+      APP_MODE: 'image',
+      IMAGE_SECRET: 'x',
+      BERNSTEIN_USER: 'node',
+    }),
   );
   await Promise.all(pods.map(({ done }) => done));
   const [pod, replayed] = pods.sort((a, b) => a.child.exitCode - b.child.exitCode);

@@ -60,11 +60,12 @@ test('two supervisors race for 200 tasks, and each is claimed once', async () =>
   );
 
   const winners = {};
-  for (const { id } of filed) {
+  const race = async ({ id }) => {
     const statuses = await Promise.all(users.map(async (user) => (await user.call('claimTask', { task: id })).status));
     expect(statuses.toSorted()).toEqual([200, 409]);
     winners[id] = `user:worker${statuses.indexOf(200)}`;
-  }
+  };
+  while (filed.length > 0) await Promise.all(filed.splice(0, 20).map(race));
   expect(Object.keys(winners)).toHaveLength(200);
   expect(Object.fromEntries((await west.ok('listTasks')).map((task) => [task.id, task.claimed_by]))).toEqual(winners);
 });

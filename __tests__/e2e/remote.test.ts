@@ -1,5 +1,7 @@
 // A runner with a home of its own reaches the supervisor over TLS, through a relay that can fail.
 import { afterAll, beforeAll, expect } from '@jest/globals';
+import { Client } from '../../lib/client/client.ts';
+import { httpTransport } from '../../lib/client/http.ts';
 import { testWith } from '../support/needs.ts';
 import { freePort, makeCertificate, relayTo } from '../support/network.ts';
 import { addUser, apiOf, launchProbe } from '../support/probe.ts';
@@ -56,11 +58,20 @@ test('nothing starts without TLS, trust, a token and the right to launch', async
     [{ BERNSTEIN_SUPERVISOR_TOKEN: 'bs_user_0000' }, 'qa', 77, 'token is unknown'],
     [{}, 'backend', 77, 'may not launch'],
   ];
-  for (const [env, role, code, message] of refusals) {
-    const result = await world.cli(['run', '--role', role, '--', 'touch', 'started'], { env });
-    expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
-  }
+  await Promise.all(
+    refusals.map(async ([env, role, code, message]) => {
+      const result = await world.cli(['run', '--role', role, '--', 'touch', 'started'], { env });
+      expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
+    }),
+  );
   expect(world.exists('started')).toBe(false);
+
+  const body = { argv: ['true'], env: {}, role: 'qa', sandbox: 'bwrap', backends: ['bwrap'] };
+  const client = new Client(
+    await httpTransport(`https://127.0.0.1:${listen.port}`, {}, hub.read(listen.tls.ca)),
+    token,
+  );
+  await expect(client.call('launch', body)).rejects.toThrow('a remote runner cannot start the sandbox');
 });
 
 test('a runner that cannot renew ends its agent before the lease is given up, and one that can again keeps it', async () => {

@@ -5,7 +5,8 @@ import { printDiagnostic } from './output.ts';
 
 /** The shim as the container of a Job that `run --sandbox kubernetes` has made. */
 export async function runInPod(argv: readonly string[], options: object): Promise<never> {
-  if (argv.length > 0 || Object.keys(options).length > 0) {
+  // The package's image sets BERNSTEIN_USER for a shim that starts as root, which this pod's never does.
+  if (argv.length > 0 || Object.keys(options).some((name) => name !== 'user')) {
     throw new UsageError(
       'with BERNSTEIN_LAUNCH_TOKEN the launch has been decided, so `shim` takes no command or option',
       {

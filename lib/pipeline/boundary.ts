@@ -42,7 +42,7 @@ export function chooseBoundary({ request, parent, policy }: JudgedSpawn): Sandbo
 }
 
 export async function planBoundary(
-  { id, policy, location, hub, asJob }: JudgedSpawn,
+  { id, policy, location, hub, asJob, isRemote }: JudgedSpawn,
   { backend }: SandboxChoice,
   command: DescribedCommand,
   hubUrl: string,
@@ -52,6 +52,12 @@ export async function planBoundary(
     // The pod is the boundary, and its runner adds none. Any other runner would get the tier without the pod.
     if (asJob) return null;
     throw new UsageError('--sandbox kubernetes needs --detach');
+  }
+  if (isRemote) {
+    // The plan would protect and hide this machine's paths, and leave the runner's own open.
+    throw new RefusedError(`a remote runner cannot start the sandbox \`${backend}\``, {
+      hint: 'start the sandbox there yourself, with `shim` inside it, or run a supervisor on that machine',
+    });
   }
   const { settings } = policy;
   return planSandbox({

@@ -100,6 +100,8 @@ export interface Spawn {
   tether: Tether;
   /** The supervisor itself will hand the plan to a Kubernetes Job. No request can say so. */
   asJob?: boolean;
+  /** The request came by the network listener. */
+  isRemote?: boolean;
   /** Judge it, and write nothing. */
   dryRun: boolean;
   account: AccountKeeper;

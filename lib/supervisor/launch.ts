@@ -3,18 +3,12 @@ import { checkName } from '../common/names.ts';
 import type { Tether } from '../common/session.ts';
 import { AccountKeeper, type SpawnAccount } from '../pipeline/account.ts';
 import { runPipeline } from '../pipeline/pipeline.ts';
-import type { Caller, Hub, JudgedSpawn, LaunchPlan, LaunchRequest, LaunchTarget, Spawn } from '../pipeline/types.ts';
+import type { JudgedSpawn, LaunchPlan, Spawn } from '../pipeline/types.ts';
 import { readRunner } from '../store/runner-file.ts';
 import { hasDecisionRecord, recordRefusal, recordSpawn } from './spawn-records.ts';
 import type { Supervisor } from './supervisor.ts';
 
-export interface Launch {
-  caller: Caller;
-  target: LaunchTarget;
-  request: LaunchRequest;
-  hub: Hub;
-  asJob?: boolean;
-}
+export type Launch = Pick<Spawn, 'caller' | 'target' | 'request' | 'hub' | 'asJob' | 'isRemote'>;
 
 /** A dry run's answer. It has no `env`, and so no value. */
 export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'session_id' | 'argv' | 'sandbox'>>;

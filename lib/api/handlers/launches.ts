@@ -112,9 +112,10 @@ function jobLaunch({ access, hub }: Context, { task, ...launch }: Omit<DetachedL
 }
 
 function judge(
-  { supervisor, hub, access }: Context,
+  { supervisor, hub, access, listener }: Context,
   target: LaunchTarget,
   { dry_run, ...request }: LaunchRequest & { dry_run?: boolean },
 ): Promise<LaunchPlan | Preview> {
-  return (dry_run ? preview : launch)(supervisor, { caller: access.caller, target, request, hub });
+  const isRemote = listener === 'network';
+  return (dry_run ? preview : launch)(supervisor, { caller: access.caller, target, request, hub, isRemote });
 }
