@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { unescape as decodePath } from 'node:querystring';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import { PROVIDER_IDS, type Provider } from '../adapters/providers.ts';
 import { asSupervisorError, ERROR_KINDS, SupervisorError } from '../common/errors.ts';
@@ -8,9 +9,13 @@ import type { Supervisor } from '../supervisor/supervisor.ts';
 import { APIS } from './apis.ts';
 import { createDispatcher } from './dispatcher.ts';
 import { judgeRequest } from './judge.ts';
+import { countRelayed } from './records.ts';
 import { relay } from './relay.ts';
 
 const ADDRESS = new RegExp(`^${BROKER_PATH}([^/?]+-[0-9a-f]{8})/(${PROVIDER_IDS.join('|')})(/.*)$`);
+
+/** A request is counted once it is well on its way, so that the write delays neither it nor a quick answer. */
+const COUNT_AFTER_MS = 20;
 
 /** Stands between agents and model providers. It owns the connections to them, and an idle one keeps no process alive. */
 export class Broker {
@@ -33,11 +38,11 @@ export class Broker {
       if (request.headers.upgrade === 'websocket') return sendError(response, provider, 426, 'only HTTP is relayed');
       const outgoing = await judgeRequest(this.#supervisor, { id, provider, target, request });
       this.#dispatcher ??= createDispatcher(location.env);
-      await relay(this.#dispatcher, outgoing, response);
+      const relayed = relay(this.#dispatcher, outgoing, response);
+      await Promise.race([relayed.catch(() => {}), delay(COUNT_AFTER_MS)]);
+      await Promise.all([relayed, countRelayed(this.#supervisor, { id, provider }, outgoing.models)]);
     } catch (error) {
-      // Half an answer must not look like a whole one.
-      if (response.headersSent) cut();
-      else sendFailure(response, provider, asSupervisorError(error));
+      if (!response.headersSent) sendFailure(response, provider, asSupervisorError(error));
     } finally {
       leases.off(id, cut);
     }

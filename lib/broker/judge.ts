@@ -11,8 +11,8 @@ import { asProviderKey } from '../secrets/provider-key.ts';
 import { type BrokerGrant, brokerGrantOf } from '../store/broker-grant.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
 import { APIS } from './apis.ts';
-import { readCall } from './call.ts';
-import { countRelayed, recordRefusal, recordWarning } from './records.ts';
+import { type Call, readCall } from './call.ts';
+import { recordRefusal, recordWarning } from './records.ts';
 import type { Outgoing } from './relay.ts';
 
 export interface Incoming {
@@ -28,7 +28,7 @@ export interface Incoming {
 type Lessee = BrokerGrant & { subject: Subject; keys: Variables };
 
 /** Placeholder, route, model, admission, and only then the key. Returns what to send, or throws the refusal. */
-export async function judgeRequest(supervisor: Supervisor, incoming: Incoming): Promise<Outgoing> {
+export async function judgeRequest(supervisor: Supervisor, incoming: Incoming): Promise<Outgoing & Call> {
   const { id, provider, target, request } = incoming;
   const { headers } = request;
   const lessee = await authenticate(supervisor, id, headers);
@@ -45,8 +45,7 @@ export async function judgeRequest(supervisor: Supervisor, incoming: Incoming): 
     if (objection) await recordWarning(supervisor, incoming, objection);
 
     const credentials = key ? APIS[provider].authorize(await key.read(), key.name, headers) : {};
-    countRelayed(supervisor, incoming, body ? models : ['']);
-    return { upstream, target, headers, credentials, body };
+    return { upstream, target, headers, credentials, body, models };
   } catch (error) {
     if (error instanceof SupervisorError) await recordRefusal(supervisor, incoming, error, objection);
     throw error;

@@ -7,9 +7,14 @@ import type { Supervisor } from '../supervisor/supervisor.ts';
 
 type Origin = { id: string; provider: string };
 
-/** The request goes out first. Its count is stored while the provider thinks. */
-export function countRelayed(supervisor: Supervisor, { id, provider }: Origin, models: readonly string[]): void {
-  for (const model of models) setImmediate(count, supervisor, id, { provider, model, requests: 1, refusals: 0 });
+export async function countRelayed(
+  supervisor: Supervisor,
+  { id, provider }: Origin,
+  models: readonly string[],
+): Promise<void> {
+  for (const model of models.length > 0 ? models : ['']) {
+    await count(supervisor, id, { provider, model, requests: 1, refusals: 0 });
+  }
 }
 
 export async function recordRefusal(
@@ -28,10 +33,9 @@ export function recordWarning(supervisor: Supervisor, origin: Origin, decision: 
   return audit(supervisor, origin, 'broker_warning', decision);
 }
 
+/** Outside a transaction, which in a fleet would take the project's one lock. */
 function count(supervisor: Supervisor, id: string, usage: BrokerUsage): Promise<unknown> {
-  return supervisor.store
-    .transaction(({ brokerUsage }) => brokerUsage.add(id, usage), { unsynced: true })
-    .catch((error) => supervisor.emit('fault', error));
+  return supervisor.store.brokerUsage.add(id, usage).catch((error) => supervisor.emit('fault', error));
 }
 
 function audit({ throttle }: Supervisor, { id, provider }: Origin, type: string, details: JsonObject): Promise<void> {

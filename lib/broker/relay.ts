@@ -23,7 +23,7 @@ const NOT_SENT_ON = new Set([
 
 /**
  * Sends one request and streams the answer back as it comes, at the agent's pace. Closing `response` cancels it.
- * Rejects when the upstream fails; if the answer had begun by then, `response.headersSent` says so.
+ * Rejects when the upstream fails. An answer that had begun is cut, since half of one must not look whole.
  */
 export function relay(dispatcher: Dispatcher, outgoing: Outgoing, response: ServerResponse): Promise<void> {
   const { upstream, target, headers, credentials, body } = outgoing;
@@ -68,6 +68,7 @@ export function relay(dispatcher: Dispatcher, outgoing: Outgoing, response: Serv
         resolve();
       },
       onResponseError(_controller, error) {
+        if (response.headersSent) response.destroy();
         const why = `the broker's request to \`${upstream}\` failed (${errnoOf(error) ?? error.name})`;
         reject(error instanceof SupervisorError ? error : new SupervisorError('unavailable', why));
       },
