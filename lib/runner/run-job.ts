@@ -1,9 +1,9 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { asSupervisorError } from '../common/errors.ts';
 import type { RunnerReport } from '../common/session.ts';
 import type { LaunchPlan } from '../pipeline/types.ts';
 import { RunnerFile } from '../store/runner-file.ts';
 import { Restarts, relaunch } from './restarts.ts';
-import { runSession } from './run-session.ts';
 import { SessionTether } from './tether.ts';
 import type { Ending, Job, Outcome } from './types.ts';
 
@@ -23,7 +23,7 @@ export async function runJob(job: Job): Promise<Outcome> {
   let plan: LaunchPlan | undefined;
   let tether: SessionTether | undefined;
   try {
-    plan = await link.launch({ runner: file?.name });
+    [plan] = await Promise.all([link.launch({ runner: file?.name }), warmUp(job).catch(() => {})]);
     const deadline = job.timeoutMs === undefined ? undefined : performance.now() + job.timeoutMs;
     const restarts = new Restarts(job.maxRestarts ?? 0, deadline);
     for (;;) {
@@ -51,6 +51,15 @@ export async function runJob(job: Job): Promise<Outcome> {
   }
 }
 
+/** Does, while the supervisor is judging, what would otherwise lie between plan and agent. A fault shows again there. */
+async function warmUp({ guard }: Job): Promise<void> {
+  // One turn to connect and one to send the request.
+  await nextTurn();
+  await nextTurn();
+  guard?.start();
+  await import('./run-session.ts');
+}
+
 async function runOrReportFailure(
   job: Job,
   plan: LaunchPlan,
@@ -59,6 +68,7 @@ async function runOrReportFailure(
 ): Promise<Outcome> {
   try {
     job.onPlan?.(plan);
+    const { runSession } = await import('./run-session.ts');
     return await runSession(job, plan, tether, deadline);
   } catch (error) {
     const exit = { code: asSupervisorError(error).exitCode, signal: null };

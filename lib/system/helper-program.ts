@@ -1,6 +1,5 @@
 // The supervisor's own helpers start here. Agents never do: they start in runner/start-agent.ts.
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
-import { execa } from 'execa';
 import type { Environment } from '../common/environment.ts';
 
 export interface HelperOptions {
@@ -23,6 +22,7 @@ const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** Runs a helper to its end, with no shell. */
 export async function runHelper(argv: readonly string[], options: HelperOptions): Promise<HelperResult> {
   const [program = '', ...args] = argv;
+  const { execa } = await import('execa');
   const helper = execa(program, args, {
     env: options.env,
     extendEnv: false,

@@ -1,8 +1,11 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { IS_LINUX } from './processes.ts';
 
+/** Node keeps from its children the descriptors up to this one, and any that follow it without a gap. */
+const LAST_ALWAYS_CLOSED = 16;
+
 /**
- * The descriptors above 2 that this process was started with, as by `3<file`. Node would close the low ones in a child.
+ * The descriptors above 2 that this process was started with, as by `3<file`, and that a child would not get unasked.
  * Call this before opening anything: until then, Node's own are only event descriptors and pipes to itself. Linux only.
  */
 export function inheritedDescriptors(): number[] {
@@ -12,9 +15,12 @@ export function inheritedDescriptors(): number[] {
     const ends = open.filter((other) => other.target === target);
     return target.startsWith('pipe:') && ends.length === 2 && ends.every(({ fd }) => fd > 2);
   };
+  let last = LAST_ALWAYS_CLOSED;
+  while (open.some(({ fd }) => fd === last + 1)) last++;
   return open
     .filter(
-      ({ fd, target }) => fd > 2 && target !== undefined && !target.startsWith('anon_inode:') && !loopsBack(target),
+      ({ fd, target }) =>
+        fd > 2 && fd <= last && target !== undefined && !target.startsWith('anon_inode:') && !loopsBack(target),
     )
     .map(({ fd }) => fd);
 }
