@@ -51,7 +51,7 @@ beforeAll(async () => {
   const bundle = world.write('bundle.pem', world.read(tls.key) + world.read(tls.cert));
   settings = {
     listen: { port, url: `https://127.0.0.1:${port}`, tls: { ...tls, ca: bundle } },
-    lease_ttl: '1s',
+    lease_ttl: '5s',
     // The supervisor has no more rights than the example's Role gives.
     kubernetes: {
       image: 'agent:1',

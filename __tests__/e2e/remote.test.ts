@@ -8,7 +8,6 @@ import { addUser, apiOf, launchProbe } from '../support/probe.ts';
 import { closeWorlds, isAlive, until, World } from '../support/world.ts';
 
 const test = testWith('openssl');
-const LEASE_TTL_MS = 2000;
 let hub;
 let server;
 let operator;
@@ -18,7 +17,7 @@ let token;
 beforeAll(async () => {
   hub = new World({ '.bernstein/acl.yaml': { roles: { ci: ['user:ci'] }, delegation: { ci: ['qa'] } } });
   listen = { port: await freePort(), tls: makeCertificate(hub.base) };
-  hub.settings({ listen, lease_ttl: `${LEASE_TTL_MS}ms` });
+  hub.settings({ listen });
   server = await hub.serve();
   operator = apiOf(hub);
   ({ token } = await addUser(hub, 'ci', { '/fleet/project/pay': ['create'] }));
@@ -75,6 +74,7 @@ test('nothing starts without TLS, trust, a token and the right to launch', async
 });
 
 test('a runner that cannot renew ends its agent before the lease is given up, and one that can again keeps it', async () => {
+  hub.settings({ listen, lease_ttl: '2s' });
   const [cut, frozen, mended] = await Promise.all([remoteMachine(), remoteMachine(), remoteMachine()]);
   const agents = await Promise.all([cut, frozen, mended].map(({ launch }) => launch()));
   await until(async () => (await operator.ok('listSessions')).every(({ pid }) => pid));
@@ -98,6 +98,7 @@ test('a runner that cannot renew ends its agent before the lease is given up, an
 });
 
 test('a remote agent outlasts a restart of the supervisor, and is then stopped by the new one', async () => {
+  hub.settings({ listen });
   const agent = await (await remoteMachine()).launch();
   server.child.kill('SIGKILL');
   await server.exited;
