@@ -3,8 +3,7 @@ import { readdirSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { listRunners } from '../../lib/store/runner-file.ts';
-import { AgentTree, stateOf } from '../support/agent-tree.ts';
+import { AgentTree, guardOf, stateOf } from '../support/agent-tree.ts';
 import { operatorOf } from '../support/operator.ts';
 import { closeWorlds, isAlive, until, World } from '../support/world.ts';
 
@@ -73,12 +72,11 @@ class Launches {
 
   /** The request has not been read. */
   async holdAtAsking(serve) {
-    const runners = () => listRunners(this.world.location.stateDir).length;
-    const before = runners();
     await suspend(serve.pid);
     this.#releases.push(() => serve.child.kill('SIGCONT'));
-    this.start('asking');
-    await until(() => runners() > before);
+    const { run } = this.start('asking');
+    // A runner starts its guard once the request is on its way.
+    await until(() => guardOf(run.pid));
   }
 
   async holdAll(serve) {

@@ -48,6 +48,7 @@ export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
       guard,
       owner,
       onPlan: ({ warnings }) => warnings.length > 0 && printDiagnostic('warning', warnings.join('; ')),
+      onWarning: (message) => printDiagnostic('warning', message),
       onRestart: ({ sessionId, exit }, delayMs) =>
         printDiagnostic('note', `${sessionId} ${describeExit(exit)}; restarting in ${formatDuration(delayMs)}`),
     });

@@ -16,6 +16,7 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
   const hostEnv = process.env;
   const guard = new Guard(hostEnv);
   const answer = answerOnce();
+  let log: ((line: string) => void) | undefined;
   try {
     enter(cwd, order.umask);
     const client = new Client(await httpTransport(socket), readOperatorToken(stateDir) ?? '');
@@ -32,9 +33,10 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
       maxRestarts,
       guard,
       owner: new Owner(),
+      onWarning: (message) => log?.(`warning: ${message}`),
       onStart(agent) {
         const { session_id, task_id, warnings } = agent.plan;
-        logOutput(stateDir, agent);
+        log = logOutput(stateDir, agent);
         answer({ session_id, task_id, warnings });
       },
     });
