@@ -103,10 +103,7 @@ async function useCommand(command, more) {
 
   await doMainJob();
   const probe = ['--require', join(ROOT, 'fixtures/consumer/code-cache.cjs'), command];
-  assert.equal(
-    await run(process.execPath, ...probe, 'run', '--role', 'backend', '--', 'true'),
-    'cachedDataRejected=false',
-  );
+  assert.equal(await run(process.execPath, ...probe, 'run', '--role', 'backend', '--', 'true'), 'cached');
 
   project.spawn([command, 'serve'], { stdio: 'ignore' });
   await until(async () => (await exitCodeOf('status')) === 0);
