@@ -23,7 +23,9 @@ export async function relayTo(port) {
   const server = createServer({ allowHalfOpen: true }, (incoming) => {
     keep(incoming);
     if (state === 'cut') incoming.destroy();
-    if (state === 'open') incoming.pipe(keep(connect(port, '127.0.0.1'))).pipe(incoming);
+    if (state !== 'open') return;
+    const outgoing = keep(connect(port, '127.0.0.1')).on('error', () => incoming.destroy());
+    incoming.pipe(outgoing).pipe(incoming);
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   return {
