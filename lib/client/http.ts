@@ -1,4 +1,5 @@
 import { type IncomingMessage, type RequestOptions, request as requestHttp } from 'node:http';
+import { connect } from 'node:net';
 import type { Call } from '../api/call.ts';
 import type { NamedFiles } from '../api/dispatch.ts';
 import { NAMED_FILE_HEADERS } from '../api/headers.ts';
@@ -16,8 +17,9 @@ export async function httpTransport(address: string, named: NamedFiles = {}, ca?
   const url = isUrl(address) ? parseUrl(address) : undefined;
   const request = url?.protocol === 'https:' ? (await import('node:https')).request : requestHttp;
   const target: RequestOptions & { ca?: string } = url
-    ? { hostname: url.hostname.replace(/^\[|\]$/g, ''), port: url.port, ca }
-    : { socketPath: address };
+    ? { hostname: url.hostname.replace(/^\[|\]$/g, ''), port: url.port, ca, agent: false }
+    : // With no agent at all, Node does not stop to work out a server name.
+      { createConnection: () => connect(address) };
   const prefix = url?.pathname.replace(/\/$/, '') ?? '';
 
   const exchange = ({ method, url: path, token, body, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Call & CallOptions) =>
@@ -31,7 +33,6 @@ export async function httpTransport(address: string, named: NamedFiles = {}, ca?
         headers,
         signal,
         timeout: timeoutMs,
-        agent: false,
       });
       outgoing.on('error', reject).on('timeout', () => outgoing.destroy(new Error(`no answer within ${timeoutMs} ms`)));
       outgoing.on('response', (response) => {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Stats, statSync } from 'node:fs';
 import { PolicyError } from '../common/errors.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { readPolicyBytes } from './read-file.ts';
 
 /** On a file system with coarse timestamps, a file younger than this can change again and keep its stamp. */
@@ -11,7 +12,7 @@ export interface Sighting {
   /** Equal for equal content. For a file that could be read, its SHA-256. */
   id: string;
   content: Buffer | PolicyError | undefined;
-  /** When it last changed, by `performance.now()`. */
+  /** When it last changed, by `monotonicMs()`. */
   changedAt: number;
   stamp: string;
   /** The content was read so long after the last change that an equal stamp means equal content. */
@@ -21,7 +22,7 @@ export interface Sighting {
 /** Looks at a path again. Only the first look trusts the file's own date, and then never a future one. */
 export function lookAt(path: string, limit: number, previous: Sighting | undefined): Sighting {
   if (previous?.stampVouches && stampOf(statIfPossible(path)) === previous.stamp) return previous;
-  const readAt = performance.now();
+  const readAt = monotonicMs();
   const content = readOrFault(path, limit);
   const id = Buffer.isBuffer(content) ? sha256(content) : (content?.message ?? 'absent');
   // Taken after the read, so that a write during the read makes the file young.
@@ -29,7 +30,7 @@ export function lookAt(path: string, limit: number, previous: Sighting | undefin
   const stamp = stampOf(stats);
 
   const isUnchanged = previous?.id === id && previous.stamp === stamp;
-  const changedAt = isUnchanged ? previous.changedAt : performance.now() - (previous ? 0 : ageOf(stats));
+  const changedAt = isUnchanged ? previous.changedAt : monotonicMs() - (previous ? 0 : ageOf(stats));
   const stampVouches = Buffer.isBuffer(content) && readAt - changedAt > STAMP_RESOLUTION_MS;
   return { id, content, changedAt, stamp, stampVouches };
 }

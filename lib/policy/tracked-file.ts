@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { PolicyError } from '../common/errors.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { decodeDocument } from './read-file.ts';
 import { lookAt, type Sighting } from './sighting.ts';
 import type { Field } from './yaml/field.ts';
@@ -20,9 +21,9 @@ export class StillChanging extends PolicyError {
 
 /** Runs `read` on one look at all the files, and again for as long as it meets a file that is still changing. */
 export async function whenSettled<T>(files: readonly TrackedFile<unknown>[], read: () => T): Promise<T> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = monotonicMs() + PATIENCE_MS;
   for (;;) {
-    const isLastTry = performance.now() > deadline;
+    const isLastTry = monotonicMs() > deadline;
     for (const file of files) file.look();
     try {
       return read();
@@ -40,7 +41,7 @@ export class TrackedFile<T> {
   #sighting: Sighting;
   #parsed: { id: string; context: string; result: T | PolicyError | undefined } | undefined;
   #hadContent = false;
-  #lookedAt = performance.now();
+  #lookedAt = monotonicMs();
 
   constructor(path: string, limit: number) {
     this.path = path;
@@ -57,7 +58,7 @@ export class TrackedFile<T> {
   }
 
   look(): void {
-    this.#lookedAt = performance.now();
+    this.#lookedAt = monotonicMs();
     this.#sighting = lookAt(this.path, this.#limit, this.#sighting);
   }
 

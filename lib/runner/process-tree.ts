@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { monotonicMs } from '../system/clock.ts';
 import { hasMark } from '../system/process-mark.ts';
 import {
   inspectProcess,
@@ -64,8 +65,8 @@ export class ProcessTree {
   }
 
   async #isGoneWithin(milliseconds: number, treat: (members: ProcessInfo[]) => void): Promise<boolean> {
-    const deadline = performance.now() + milliseconds;
-    for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, 50)) {
+    const deadline = monotonicMs() + milliseconds;
+    for (let pause = 2; monotonicMs() < deadline; pause = Math.min(pause * 2, 50)) {
       const members = this.scan();
       if (members.length === 0 && this.isEmpty()) return true;
       treat(members);

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { asSupervisorError } from '../common/errors.ts';
 import type { LaunchPlan } from '../pipeline/types.ts';
+import { monotonicMs } from '../system/clock.ts';
 import type { SessionTether } from './tether.ts';
 import type { Outcome } from './types.ts';
 
@@ -27,7 +28,7 @@ export class Restarts {
     this.#left--;
     const doubled = lastedMs > STEADY_MS ? 0 : this.#backOffMs * 2;
     this.#backOffMs = Math.min(doubled || FIRST_BACK_OFF_MS, MAX_BACK_OFF_MS);
-    return performance.now() + this.#backOffMs < this.#deadline ? this.#backOffMs : undefined;
+    return monotonicMs() + this.#backOffMs < this.#deadline ? this.#backOffMs : undefined;
   }
 }
 
@@ -41,9 +42,8 @@ export async function relaunch(
   let plan: LaunchPlan | undefined;
   try {
     while (plan === undefined) {
-      if (await isStoppedWithin(Math.min(backOffMs, Math.max(0, deadline - performance.now())), previous))
-        return 'stop';
-      if (performance.now() >= deadline) return 'too-late';
+      if (await isStoppedWithin(Math.min(backOffMs, Math.max(0, deadline - monotonicMs())), previous)) return 'stop';
+      if (monotonicMs() >= deadline) return 'too-late';
       // The supervisor hands a task over only from a session that it knows to be waiting.
       if (!previous.isHeard) await previous.report({});
       if (previous.isHeard) plan = await launch().catch(unlessUnavailable);

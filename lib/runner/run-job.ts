@@ -3,6 +3,7 @@ import { asSupervisorError } from '../common/errors.ts';
 import type { RunnerReport } from '../common/session.ts';
 import type { LaunchPlan } from '../pipeline/types.ts';
 import { RunnerFile } from '../store/runner-file.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { Restarts, relaunch } from './restarts.ts';
 import { SessionTether } from './tether.ts';
 import type { Ending, Job, Outcome } from './types.ts';
@@ -24,13 +25,13 @@ export async function runJob(job: Job): Promise<Outcome> {
   let tether: SessionTether | undefined;
   try {
     [plan] = await Promise.all([link.launch({ runner: file?.name }), warmUp(job).catch(() => {})]);
-    const deadline = job.timeoutMs === undefined ? undefined : performance.now() + job.timeoutMs;
+    const deadline = job.timeoutMs === undefined ? undefined : monotonicMs() + job.timeoutMs;
     const restarts = new Restarts(job.maxRestarts ?? 0, deadline);
     for (;;) {
       tether = new SessionTether(plan, link, file);
-      const startedAt = performance.now();
+      const startedAt = monotonicMs();
       const outcome = await runOrReportFailure(job, plan, tether, deadline);
-      const backOffMs = owner?.wasAskedToEnd ? undefined : restarts.after(outcome, performance.now() - startedAt);
+      const backOffMs = owner?.wasAskedToEnd ? undefined : restarts.after(outcome, monotonicMs() - startedAt);
       const next = backOffMs === undefined ? 'nothing' : 'restart';
       await tether.report({ reason: REASONS[outcome.ending], exit: outcome.exit, next });
       if (backOffMs === undefined) return outcome;

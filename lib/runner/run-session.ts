@@ -1,5 +1,6 @@
 import { RefusedError } from '../common/errors.ts';
 import type { LaunchPlan } from '../pipeline/types.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { enterBoundary } from './boundary.ts';
 import { RunningAgent } from './running-agent.ts';
 import type { SessionTether } from './tether.ts';
@@ -42,7 +43,7 @@ function endingOf({ child }: RunningAgent, tether: SessionTether, deadline: numb
       stopWatching();
       resolve(ending);
     };
-    const timer = deadline === undefined ? undefined : setTimeout(end, deadline - performance.now(), 'timeout');
+    const timer = deadline === undefined ? undefined : setTimeout(end, deadline - monotonicMs(), 'timeout');
     const stopWatching = tether.watch(end);
     void child.exited.then(() => end('exit'));
   });

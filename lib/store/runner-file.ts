@@ -9,12 +9,12 @@ import {
   openSync,
   readdirSync,
   readFileSync,
-  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { errnoOf, SupervisorError } from '../common/errors.ts';
 import type { RunnerReport } from '../common/session.ts';
+import { removeIfPresent } from '../system/files.ts';
 import { tryLock } from '../system/flock.ts';
 import { ownIdentity, type ProcessIdentity, signalProcess } from '../system/processes.ts';
 
@@ -102,8 +102,8 @@ export function removeRunner(stateDir: string, name: string): void {
 }
 
 function removeFiles(path: string): void {
-  rmSync(`${path}.stop`, { force: true });
-  rmSync(path, { force: true });
+  if (existsSync(`${path}.stop`)) removeIfPresent(`${path}.stop`);
+  removeIfPresent(path);
 }
 
 function pathOf(stateDir: string, name: string): string {

@@ -2,6 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import Database from 'libsql';
 import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
+import { monotonicMs } from '../system/clock.ts';
 import type { Driver, Sql, SqlValue, TransactionOptions } from './driver.ts';
 
 /** How long to wait for another process's transaction. */
@@ -66,13 +67,13 @@ export class SqliteDriver implements Driver {
 
   /** SQLite's own busy handler would block the event loop, and with it every stream that the broker relays. */
   async #whenFree<Result>(attempt: () => Result): Promise<Result> {
-    const deadline = performance.now() + BUSY_TIMEOUT_MS;
+    const deadline = monotonicMs() + BUSY_TIMEOUT_MS;
     for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
       try {
         return attempt();
       } catch (error) {
         const isBusy = errnoOf((error as Error).cause)?.startsWith('SQLITE_BUSY');
-        if (!isBusy || performance.now() > deadline) throw error;
+        if (!isBusy || monotonicMs() > deadline) throw error;
         await delay(pause * (0.5 + Math.random()));
       }
     }

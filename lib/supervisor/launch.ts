@@ -4,7 +4,7 @@ import type { Tether } from '../common/session.ts';
 import { AccountKeeper, type SpawnAccount } from '../pipeline/account.ts';
 import { runPipeline } from '../pipeline/pipeline.ts';
 import type { JudgedSpawn, LaunchPlan, Spawn } from '../pipeline/types.ts';
-import { readRunner } from '../store/runner-file.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { hasDecisionRecord, recordRefusal, recordSpawn } from './spawn-records.ts';
 import type { Supervisor } from './supervisor.ts';
 
@@ -16,7 +16,7 @@ export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'sess
 /** Judges a spawn and records the outcome. Returns its plan, or throws its refusal. */
 export async function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
   supervisor.throttle.requireRoomForRefusal(asked.caller);
-  const startedAt = performance.now();
+  const startedAt = monotonicMs();
   // First, or other hosts would take the new lease for one of a host that has vanished.
   await supervisor.heartbeat.beatIfDue();
   const spawn = await newSpawn(supervisor, asked, false);
@@ -29,7 +29,7 @@ export async function launch(supervisor: Supervisor, asked: Launch): Promise<Lau
     throw error;
   } finally {
     const { refusal } = spawn.account.account;
-    const seconds = (performance.now() - startedAt) / 1000;
+    const seconds = (monotonicMs() - startedAt) / 1000;
     supervisor.emit('spawn', { outcome: refusal ? 'refused' : 'admitted', stage: refusal?.stage ?? 'none', seconds });
   }
 }
@@ -58,7 +58,7 @@ async function newSpawn(supervisor: Supervisor, asked: Launch, dryRun: boolean):
     role,
     agentId: checkName('agent id', request.agent_id ?? id),
     parent: caller.session,
-    tether: tetherOf(supervisor, asked),
+    tether: tetherOf(asked),
     dryRun,
     account: new AccountKeeper(request.argv),
     machine,
@@ -83,8 +83,8 @@ async function unusedSessionId(supervisor: Supervisor, role: string): Promise<st
   return isUsed ? unusedSessionId(supervisor, role) : id;
 }
 
-function tetherOf({ location }: Supervisor, { caller, request }: Launch): Tether {
+/** A runner that names its file is judged by that alone. If it has died already, its lease ends at the first look. */
+function tetherOf({ caller, request }: Launch): Tether {
   if (caller.session) return 'parent';
-  const holdsLock = request.runner !== undefined && readRunner(location.stateDir, request.runner)?.alive;
-  return caller.kind === 'operator' && holdsLock ? 'lock' : 'renewal';
+  return caller.kind === 'operator' && request.runner !== undefined ? 'lock' : 'renewal';
 }

@@ -1,6 +1,7 @@
 import type { AuditEvent } from '../audit/types.ts';
 import { SupervisorError } from '../common/errors.ts';
 import type { Caller } from '../pipeline/types.ts';
+import { monotonicMs } from '../system/clock.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** The operator's refusals are all recorded. Anyone else's, this many an hour. */
@@ -59,9 +60,9 @@ class WindowCounter {
   }
 
   get(key: string): number {
-    if (performance.now() >= this.#endsAt) {
+    if (monotonicMs() >= this.#endsAt) {
       this.#counts.clear();
-      this.#endsAt = performance.now() + this.#windowMs;
+      this.#endsAt = monotonicMs() + this.#windowMs;
     }
     return this.#counts.get(key) ?? 0;
   }

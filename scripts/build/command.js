@@ -73,6 +73,8 @@ async function chunkOf(name, text, packOf) {
     lineLimit: 200,
     legalComments: 'none',
   });
+  // esbuild would copy a built-in module, property by property, for each file that imports its default.
+  const lean = code.replace(/__toESM\(\s*(require\(\s*"node:[\w/]+"\))(,\s*1)?\)/g, '({__proto__:$1,default:$1})');
   // The parentheses would make V8 compile every chunk at once, so there are none around the function.
-  return { name, member: `"${name}": function (module, require, packUrl, __dirname) {"use strict";${code}}` };
+  return { name, member: `"${name}": function (module, require, packUrl, __dirname) {"use strict";${lean}}` };
 }
