@@ -12,7 +12,12 @@ export function mountSmallDisk(rig, directory) {
   return (freeBlocks = Infinity) => {
     rmSync(ballast, { force: true });
     const { bavail, bsize } = statfsSync(directory);
-    if (bavail > freeBlocks) writeFileSync(ballast, Buffer.alloc((bavail - freeBlocks) * bsize));
+    try {
+      if (bavail > freeBlocks) writeFileSync(ballast, Buffer.alloc((bavail - freeBlocks) * bsize));
+    } catch (error) {
+      // A running supervisor may have taken a block meanwhile.
+      if (error.code !== 'ENOSPC') throw error;
+    }
   };
 }
 
