@@ -1,5 +1,5 @@
-import { closeSync, constants, fstatSync, lstatSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync, constants, fstatSync, lstatSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
 import { tryLock, unlock } from '../system/flock.ts';
 import { openRecordFile, prepareFolder } from './folder.ts';
@@ -55,8 +55,12 @@ export function lockPath(recordsDir: string): string {
 
 /** Polls, since a blocking flock could be neither timed out nor kept off the event loop. */
 export async function waitForLock(fd: number, kind: 'shared' | 'exclusive', path: string): Promise<void> {
+  let size: number | undefined;
   // Pauses are counted in place of the clock, so that a waiter that was itself suspended does not give up on waking.
   for (let waited = 0; !tryLock(fd, kind); ) {
+    size ??= sizeOf(dirname(path));
+    // A chain that has grown has a long queue of writers, and not one that is stuck.
+    if (waited >= PATIENCE_MS && sizeOf(dirname(path)) !== size) return waitForLock(fd, kind, path);
     if (waited >= PATIENCE_MS) {
       throw new SupervisorError('unavailable', `the audit chain has been locked for ${PATIENCE_MS / 1000} s`, {
         at: path,
@@ -67,6 +71,11 @@ export async function waitForLock(fd: number, kind: 'shared' | 'exclusive', path
     await new Promise((resolve) => setTimeout(resolve, pause));
     waited += pause;
   }
+}
+
+function sizeOf(folder: string): number {
+  const sizes = readdirSync(folder).map((name) => lstatSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0);
+  return sizes.reduce((sum, size) => sum + size, 0);
 }
 
 function isFileAt(path: string, fd: number): boolean {

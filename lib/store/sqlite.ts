@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, statSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import Database from 'libsql';
 import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
@@ -73,10 +73,16 @@ export class SqliteDriver implements Driver {
         return attempt();
       } catch (error) {
         const isBusy = errnoOf((error as Error).cause)?.startsWith('SQLITE_BUSY');
-        if (!isBusy || monotonicMs() > deadline) throw error;
+        if (!isBusy || (monotonicMs() > deadline && !this.#isMoving())) throw error;
         await delay(pause * (0.5 + Math.random()));
       }
     }
+  }
+
+  /** Others are committing, so this is a long queue and not one transaction that is stuck. */
+  #isMoving(): boolean {
+    const writtenAt = statSync(`${this.#path}-wal`, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    return Math.abs(Date.now() - writtenAt) < BUSY_TIMEOUT_MS;
   }
 
   #run<Row>(text: string, params: readonly SqlValue[] = []): Row[] {
