@@ -29,10 +29,12 @@ function load(specifier) {
 /** V8 ignores a cache that another version of it made. */
 function chunksOf(pack) {
   if (!packs.has(pack)) {
-    const filename = join(folder, `${pack}.js`);
-    const cache = `${filename}.cache`;
+    const path = join(folder, `${pack}.js`);
+    const cache = `${path}.cache`;
+    // A cache holds its script's name, which must not be a path on the machine that built it.
+    const filename = `bernstein-supervisor/dist/command/${pack}.js`;
     const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
-    const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
+    const script = new Script(readFileSync(path, 'utf8'), { filename, cachedData });
     packs.set(pack, { script, cache, chunks: script.runInThisContext() });
   }
   return packs.get(pack).chunks;

@@ -11,11 +11,13 @@ export async function buildValidators() {
   const files = readdirSync(folder).filter((file) => file.endsWith('.schema.json'));
   const ajv = new Ajv({ allErrors: true, verbose: true, allowUnionTypes: true, code: { source: true, esm: true } });
   for (const file of files) ajv.addSchema(JSON.parse(readFileSync(join(folder, file), 'utf8')), file);
-  for (const file of files) {
-    await build({
+  const results = files.map((file) =>
+    build({
       ...COMMON,
+      metafile: true,
       stdin: { contents: standaloneCode(ajv, ajv.getSchema(file)), resolveDir: ROOT },
       outfile: `dist/validators/${file.replace('.schema.json', '.js')}`,
-    });
-  }
+    }),
+  );
+  return (await Promise.all(results)).map(({ metafile }) => metafile);
 }
