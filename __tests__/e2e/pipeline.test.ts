@@ -53,7 +53,7 @@ test('`warn` starts the child with one line, and `off` with none', async () => {
   const world = new World({ 'bernstein.yaml': denyAll('warn') });
   expect(await world.cli(['run', ...TOUCH])).toMatchObject({
     code: 0,
-    stderr: "warning: admission denied by rule 'nobody' (warn-only)\n",
+    stderr: "warning: admission denied by rule 'nobody' (warn-only): it denies every spawn\n",
   });
   world.write('bernstein.yaml', denyAll('off'));
   expect(await world.cli(['run', ...TOUCH])).toMatchObject({ code: 0, stderr: '' });
@@ -114,6 +114,31 @@ test("a known agent is given the project's model, and judged by the model that i
   expect((await run('--', claude, '-p', 'hi')).stdout).toContain('claude-sonnet-4');
   expect(await run('--', 'env', claude, '--model=other')).toMatchObject({ code: 77, stdout: '' });
   expect(await run('--model', 'claude-sonnet-4', '--', claude, '--model=other')).toMatchObject({ code: 2, stdout: '' });
+});
+
+test('the credential policy cannot drop or replace the endpoint that was admitted', async () => {
+  const name = 'ANTHROPIC_BASE_URL';
+  const world = new World({
+    '.bernstein/credential_policy.yaml': { enabled: true, known_keys: [name], roles: { granted: [name], default: [] } },
+  });
+  const run = (role, value) =>
+    world.cli(
+      ['run', '--role', role, '--adapter', 'claude', '--endpoint', 'https://admitted.invalid', '--', 'printenv', name],
+      { env: { [name]: value } },
+    );
+  const refused = { code: 77, stdout: '', stderr: expect.stringContaining(`would change \`${name}\``) };
+  expect(await run('default', undefined)).toMatchObject(refused);
+  expect(await run('granted', 'https://other.invalid')).toMatchObject(refused);
+  expect(await run('granted', 'https://admitted.invalid')).toMatchObject({
+    code: 0,
+    stdout: 'https://admitted.invalid\n',
+  });
+});
+
+test.each(['sk-made-up', 'ghp_madeUp'])('a value given to --key (%#) is neither shown nor recorded', async (value) => {
+  const world = new World({}, { env: { GH_TOKEN: 'ghp_madeUp' } });
+  const { code, stderr } = await world.cli(['run', '--key', value, ...TOUCH]);
+  expect([code, stderr.includes(value), world.exists('.sdd')]).toEqual([2, false, false]);
 });
 
 testWith('git')("a linked worktree is the `worktree` tier, under the main worktree's policy", async () => {

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
-import { closeWorlds, World } from '../support/world.ts';
+import { closeWorlds, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
 
@@ -67,6 +67,17 @@ test("a caller can neither switch scoping off nor swap the running supervisor's 
     stderr: expect.stringContaining('uses the settings in'),
   });
   expect(world.exists('started')).toBe(false);
+});
+
+test('SIGHUP does not accept a policy file that has turned empty', async () => {
+  const world = new World({ 'bernstein.yaml': { admission: { rules: [] } } });
+  const server = await world.serve();
+  world.write('bernstein.yaml', '');
+  const refusals = () => server.stderr.split('spawns are refused').length - 1;
+  await until(() => refusals() === 1);
+  server.child.kill('SIGHUP');
+  await until(() => refusals() === 2);
+  expect([(await world.cli(['run', ...TOUCH])).code, world.exists('started')]).toEqual([78, false]);
 });
 
 test('a project whose path is long and not ASCII gets a short socket that works', async () => {

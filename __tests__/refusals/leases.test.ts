@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { RunnerFile } from '../../lib/store/runner-file.ts';
 import { addUser, apiOf, launchProbe, send } from '../support/probe.ts';
 import { closeWorlds, until, World } from '../support/world.ts';
 
@@ -144,6 +145,21 @@ test("a runner's token reports on its own session, and does nothing else", async
   expect((await runner.call('showTask', { task: plan.task_id })).status).toBe(403);
   expect((await runner.call('launch', { argv: ['true'], env: {} })).status).toBe(403);
   expect([(await report(plan.session_id)).status, (await report(plan.session_id)).status]).toEqual([200, 401]);
+});
+
+test("a runner's last report is heard even when its file was read first", async () => {
+  const file = new RunnerFile(world.location.stateDir);
+  const { session_id: session, runner_token } = await operator.ok('launch', {
+    argv: ['true'],
+    env: {},
+    runner: file.name,
+  });
+  const report = { reason: 'exit', exit: { code: 3, signal: null }, next: 'nothing' };
+  file.record(session, report);
+  expect((await operator.ok('showSession', { session })).state).toBe('stopping');
+  await apiOf(world, runner_token).ok('reportSession', { session, ...report });
+  file.close({ keep: false });
+  expect(await operator.ok('showSession', { session })).toMatchObject({ state: 'exited', exit_code: 3 });
 });
 
 test("a user's token ends at its expiry or revocation, and none is made for the operator, a role or an agent", async () => {

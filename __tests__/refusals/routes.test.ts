@@ -123,15 +123,17 @@ test('a lease is good for read, append and create on its own task, and for nothi
   expect(world.exists('started')).toBe(false);
 });
 
-test('those refusals were audited up to the cap, past which the agent cannot make records by launching either', async () => {
-  const isAgents = ({ actor, details }) => [actor, details.caller].includes(`agent:${agent.session}`);
-  expect(
+test('refused requests and refused spawns are each audited up to a cap, past which the agent cannot launch', async () => {
+  const caps = (type) =>
     world
-      .events()
-      .filter(isAgents)
-      .map(({ details }) => details.cap_reached),
-  ).toEqual([...Array(99).fill(undefined), true]);
-  expect((await agent.call('launchChild', inputFor('launchChild', { task: agent.task }))).status).toBe(429);
+      .events(type)
+      .filter(({ actor, details }) => [actor, details.caller].includes(`agent:${agent.session}`))
+      .map(({ details }) => details.cap_reached);
+  const launch = async () => (await agent.call('launchChild', inputFor('launchChild', { task: agent.task }))).status;
+  const full = [...Array(99).fill(undefined), true];
+  expect(caps('acl_refusal')).toEqual(full);
+  for (let count = 1; count < 100; count++) expect(await launch()).toBe(403);
+  expect([await launch(), caps('lease_refusal')]).toEqual([429, full]);
 });
 
 test('a refusal reads the same whether or not the task exists', async () => {

@@ -76,6 +76,12 @@ test("a project's delegation does not hand out what the operator gave a role bey
   expect(await delegated()).toBe(200);
 });
 
+test('a parent cannot get a secret by launching a role that may read it', async () => {
+  await operator.ok('grantAcl', { principal: 'role:backend', resource: '/fleet/secret', permissions: ['read'] });
+  const result = await manager.cli(['run', '--role', 'backend', '--', ...CLI, 'secret', 'get', 'BACKEND_KEY']);
+  expect(result).toMatchObject({ code: 77, stdout: '', stderr: expect.stringContaining('served no secret') });
+});
+
 test('depth and fan-out are limited, and a sub-agent cannot claim a sandbox', async () => {
   const parent = await launchProbe(world, ['--role', 'manager']);
   const launch = (token, task, fields) =>

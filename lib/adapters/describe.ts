@@ -35,6 +35,10 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
     upstreams: brokered?.upstreams,
     argv: [...invocation.head, ...(toldModel.args ?? []), ...(toldEndpoint.args ?? []), ...invocation.args],
     variables: variablesOf({ ...inherited, ...toldModel.variables, ...toldEndpoint.variables }),
+    decisive: [
+      ...decisive('model', toldModel, command),
+      ...(brokered ? [] : decisive('endpoint', toldEndpoint, command)),
+    ],
     usualKeys: adapter.usualKeys,
     configPaths:
       adapter.configPaths?.(seen.HOME ?? request.env.HOME ?? '', seen).filter((path) => isAbsolute(path)) ?? [],
@@ -82,6 +86,13 @@ function tell(axis: Axis, choice: Choice | undefined, command: AgentCommand): At
   throw new UsageError(`the endpoint in ${choice.source} has a password or a query, which would show in \`ps\``, {
     hint: `${command.adapter.id} takes an endpoint only as an argument: put this one in its own settings`,
   });
+}
+
+/** An axis rests on the agent's variable unless an argument, or the command's own `env`, has the last word. */
+function decisive(axis: Axis, told: Attachment, command: AgentCommand): string[] {
+  const { read, variable } = command.adapter[axis] ?? {};
+  if (!variable || told.args || read?.(command.flags) || overrides(command.invocation, variable)) return [];
+  return [variable];
 }
 
 function observed(axis: Axis, choice: Observed | undefined): Observed {

@@ -33,6 +33,8 @@ export interface DescribedCommand {
   argv: readonly string[];
   /** The adapter's own non-secret settings for the child: config directory, model, endpoint. */
   variables: Variables;
+  /** The names that settle its model or endpoint. The child must get them just as `variables` has them, or not at all. */
+  decisive: readonly string[];
   /** The keys requested when scoping is off. */
   usualKeys: readonly string[];
   /** Absolute paths of the agent's own configuration, which a sandbox leaves writable. */

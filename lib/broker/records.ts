@@ -40,7 +40,7 @@ function count(supervisor: Supervisor, id: string, usage: BrokerUsage): Promise<
 
 function audit({ throttle }: Supervisor, { id, provider }: Origin, type: string, details: JsonObject): Promise<void> {
   const about = { actor: agentPrincipal(id), resource_type: 'agent_session', resource_id: id };
-  // Refused side calls are normal. Each type has a cap of its own, so that they cost the agent no launches.
+  // Refused side calls are normal. Each type has a cap of its own, so that they do not crowd out the others.
   const cappedAs = { principal: `${type}:${id}`, kind: 'lease' } as const;
   return throttle.auditRefusal({ ...about, event_type: type, details: { ...details, provider } }, cappedAs);
 }

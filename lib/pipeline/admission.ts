@@ -12,6 +12,7 @@ export function admitSpawn({ policy, account }: JudgedSpawn, subject: Subject): 
     const { message, hint } = explainRefusal(policy.admission, decision);
     throw new RefusedError(message, { hint });
   }
-  if (decision.mode === 'warn' && wouldRefuse(decision)) account.warn('admission', decision.reason);
+  if (decision.mode === 'warn' && wouldRefuse(decision))
+    account.warn('admission', explainRefusal(policy.admission, decision).message);
   else account.pass('admission', decision.reason);
 }

@@ -35,11 +35,26 @@ export async function filterCredentials(spawn: JudgedSpawn, described: Described
   const handed = grant.keys.filter((name) => !brokered.includes(name));
   const keys = await Promise.all(handed.map((name) => findKey(spawn, name, grant.rule ?? 'scoping being off')));
   const filtered = environmentOf(spawn, described, keys);
+  requireAsJudged(described, filtered);
   const granted = upstreams ? await throughBroker(spawn, described, filtered, brokered) : filtered;
 
   if (offBecause !== undefined) account.warn('credentials', `credential scoping is off: ${offBecause}`);
-  else account.pass('credentials', `${grant.rule} grants ${grant.keys.join(', ') || 'no key'}`);
+  else account.pass('credentials', describeGrant(grant, request.keys));
   return granted;
+}
+
+/** A credential policy may list a variable that carries the model or the endpoint, and so drop it or replace it. */
+function requireAsJudged({ command }: DescribedSpawn, { variables }: Granted): void {
+  const changed = command.decisive.find((name) => (variables[name] ?? '') !== (command.variables[name] ?? ''));
+  if (changed === undefined) return;
+  throw new RefusedError(`the credential policy would change \`${changed}\`, and with it what admission has judged`, {
+    hint: `take \`${changed}\` out of \`known_keys\`, or grant it and set it only in the caller's environment`,
+  });
+}
+
+function describeGrant({ rule, keys }: ReturnType<typeof grantKeys>, requested: readonly string[] = []): string {
+  const withheld = requested.filter((name) => !keys.includes(name));
+  return `${rule} grants ${keys.join(', ') || 'no key'}${withheld.length > 0 ? `, but not ${withheld.join(', ')}` : ''}`;
 }
 
 function environmentOf(spawn: JudgedSpawn, { command, httpUrl }: DescribedSpawn, keys: readonly Key[]): Granted {

@@ -1,4 +1,4 @@
-import { SupervisorError } from '../common/errors.ts';
+import { SupervisorError, UsageError } from '../common/errors.ts';
 import type { Session } from '../store/sessions.ts';
 import type { Tables } from '../store/store.ts';
 import type { Task } from '../store/tasks.ts';
@@ -7,11 +7,18 @@ import type { Spawn } from './types.ts';
 /** The task that the spawn takes up, unless it needs a new one. A restart keeps the task that it failed at. */
 export async function existingTask(spawn: Spawn, tables: Tables): Promise<Task | undefined> {
   const { request, target } = spawn;
-  if (request.restart_of === undefined) return target.kind === 'claim' ? tables.tasks.require(target.task) : undefined;
+  if (request.restart_of === undefined) return target.kind === 'claim' ? namedTask(target.task, tables) : undefined;
 
   const previous = await sessionToRestart(spawn, tables);
   if (previous?.task_id) return tables.tasks.require(previous.task_id);
   throw new SupervisorError('conflict', `session \`${request.restart_of}\` is not waiting to be restarted`);
+}
+
+/** A usage error, since `run` must not exit with 1 for a reason of its own. */
+async function namedTask(id: string, { tasks }: Tables): Promise<Task> {
+  const task = await tasks.get(id);
+  if (task) return task;
+  throw new UsageError(`there is no task \`${id}\` to launch on`, { hint: '`task list` shows the tasks' });
 }
 
 /** Ends the wait of the session that this spawn restarts, and points from it to this one. */

@@ -17,6 +17,7 @@ import { listenOnNetwork } from './network.ts';
 import { listenOnSocket, prepareSocketDirectory, shareWithGroup, socketPath } from './sockets.ts';
 
 export interface Service {
+  /** Unlike the `reload` command, it does not accept a file that has turned empty: a signal may come mid-save. */
   reload(): Promise<void>;
   /** Leaves the agents running. */
   close(): Promise<void>;
@@ -40,7 +41,7 @@ export async function serve(location: Location, log: ServiceLog): Promise<Servic
     const jobs = new Jobs(supervisor);
     await startListening(supervisor, jobs, log, closers);
     closers.push(startChores(supervisor, jobs, log.fault));
-    return { close, reload: () => supervisor.policy.reload().then(log.policyInForce, log.policyBroken) };
+    return { close, reload: () => supervisor.policy.current().then(log.policyInForce, log.policyBroken) };
   } catch (error) {
     await close();
     throw error;

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { UsageError } from '../common/errors.ts';
 import { checkName } from '../common/names.ts';
 import type { Tether } from '../common/session.ts';
 import { AccountKeeper, type SpawnAccount } from '../pipeline/account.ts';
@@ -50,6 +51,7 @@ export async function preview(supervisor: Supervisor, asked: Launch): Promise<Pr
 async function newSpawn(supervisor: Supervisor, asked: Launch, dryRun: boolean): Promise<Spawn> {
   const { machine, location, store, secrets } = supervisor;
   const { request, caller } = asked;
+  requireKeyNames(request);
   const role = checkName('role', request.role ?? 'default');
   const id = await unusedSessionId(supervisor, role);
   return {
@@ -66,6 +68,15 @@ async function newSpawn(supervisor: Supervisor, asked: Launch, dryRun: boolean):
     store,
     secrets,
   };
+}
+
+/** `--key "$TOKEN"` is an easy slip, and a name is recorded. So this comes before any record, and quotes nothing. */
+function requireKeyNames({ keys = [], env }: Launch['request']): void {
+  const isValue = (key: string) => !Object.hasOwn(env, key) && Object.values(env).includes(key);
+  if (keys.every((key) => /^[A-Za-z_]\w*$/.test(key) && !isValue(key))) return;
+  throw new UsageError("--key takes a variable's name, and was given a value", {
+    hint: 'write --key GH_TOKEN, with no `$`',
+  });
 }
 
 async function withPolicy(supervisor: Supervisor, spawn: Spawn): Promise<JudgedSpawn> {

@@ -73,7 +73,9 @@ export class Leases extends EventEmitter<Record<string, []>> {
     if (runner === undefined) return false;
 
     const written = runner.reports.get(id) ?? {};
-    const report: RunnerReport = runner.alive ? written : { ...written, next: 'nothing' };
+    // A live runner is about to send its last report. Finishing the session first would revoke the token for that.
+    const next = written.next === 'nothing' ? undefined : written.next;
+    const report: RunnerReport = { ...written, next: runner.alive ? next : 'nothing' };
     if (runner.alive && state === 'stopping' && !isOwnDoing(session, written))
       orderStop(location.stateDir, name, runner);
     if (isNews(session, report)) await this.hear(id, report);

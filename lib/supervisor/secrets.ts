@@ -32,6 +32,9 @@ export async function readSecret(supervisor: Supervisor, { caller, policy }: Acc
 }
 
 async function requireNotWithheld(supervisor: Supervisor, session: Session, name: string): Promise<void> {
+  // Its output goes to its parent, which could otherwise launch a role in order to read that role's secrets.
+  if (session.parent !== null)
+    throw new RefusedError('a sub-agent is served no secret: it has only what its parent sent');
   if (session.broker && MODEL_KEYS.includes(name)) {
     throw new RefusedError(`\`${name}\` is a model key, which is never served to an agent under the broker`);
   }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AdmissionDecision } from '../admission/types.ts';
 import { writeDecisionRecord } from '../audit/decision-record.ts';
+import { messageOf } from '../common/errors.ts';
 import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
 import type { Admitted, JudgedSpawn, Spawn } from '../pipeline/types.ts';
 import type { Tables } from '../store/store.ts';
@@ -30,16 +31,20 @@ export async function recordRefusal(supervisor: Supervisor, spawn: Spawn): Promi
   const { account } = spawn.account;
   if (account.refusal?.code === 'usage' && account.decision === null) return;
   const decision = account.decision ?? unjudged(spawn);
-  const attempt = (write: () => Promise<void>) => write().catch((error) => supervisor.emit('fault', error));
+  const isNews = (error: unknown) => messageOf(error) !== account.refusal?.message;
+  const attempt = (write: () => Promise<void>) =>
+    write().catch((error) => isNews(error) && supervisor.emit('fault', error));
 
   await attempt(async () => {
     if (!hasDecisionRecord(supervisor, spawn.id))
       writeDecisionRecord(supervisor.location.recordsDir, spawn.id, decision);
   });
-  await supervisor.throttle.auditRefusal(refusalEvent(spawn, decision), spawn.caller);
+  await supervisor.throttle.auditRefusedSpawn(refusalEvent(spawn, decision), spawn.caller);
   await attempt(() =>
     supervisor.store.transaction(async (tables) => {
       await takeOver(spawn, tables);
+      // Its lease is still there if the store was failing when that was withdrawn.
+      if (await tables.sessions.get(spawn.id)) return;
       await tables.sessions.add({ ...sessionOf(spawn), state: 'refused', ended_at: Date.now(), account });
     }),
   );

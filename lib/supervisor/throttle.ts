@@ -14,6 +14,8 @@ export class Throttle {
   readonly #supervisor: Supervisor;
   readonly #requests = new WindowCounter(1000);
   readonly #refusals = new WindowCounter(HOUR_MS);
+  /** Counted apart, so that asking `authorize` many questions costs no launches. */
+  readonly #refusedSpawns = new WindowCounter(HOUR_MS);
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
@@ -28,24 +30,32 @@ export class Throttle {
     });
   }
 
-  /** Audits a refusal of the event's actor, up to the cap. The last one says that the rest go unrecorded. */
-  async auditRefusal(event: AuditEvent, caller?: Caller): Promise<void> {
-    const count = caller?.kind === 'operator' ? 0 : this.#refusals.add(caller?.principal ?? event.actor);
-    if (count > RECORDED_REFUSALS) return;
-    const details = { ...event.details, cap_reached: count === RECORDED_REFUSALS || undefined };
-    await this.#supervisor.auditAfterwards({ ...event, details });
+  auditRefusal(event: AuditEvent, caller?: Caller): Promise<void> {
+    return this.#auditUpToCap(this.#refusals, event, caller);
+  }
+
+  auditRefusedSpawn(event: AuditEvent, caller: Caller): Promise<void> {
+    return this.#auditUpToCap(this.#refusedSpawns, event, caller);
   }
 
   /** Every spawn leaves a record. So a caller past the cap is turned away before it is judged. */
   requireRoomForRefusal({ principal }: Caller): void {
-    if (this.#refusals.get(principal) < RECORDED_REFUSALS) return;
+    if (this.#refusedSpawns.get(principal) < RECORDED_REFUSALS) return;
     throw new SupervisorError(
       'rate_limited',
-      `${principal} has been refused ${RECORDED_REFUSALS} times within an hour`,
+      `${principal} has had ${RECORDED_REFUSALS} spawns refused within an hour`,
       {
         hint: 'it can launch again when that hour is over',
       },
     );
+  }
+
+  /** The last event says that the rest go unrecorded. */
+  async #auditUpToCap(counter: WindowCounter, event: AuditEvent, caller: Caller | undefined): Promise<void> {
+    const count = caller?.kind === 'operator' ? 0 : counter.add(caller?.principal ?? event.actor);
+    if (count > RECORDED_REFUSALS) return;
+    const details = { ...event.details, cap_reached: count === RECORDED_REFUSALS || undefined };
+    await this.#supervisor.auditAfterwards({ ...event, details });
   }
 }
 
