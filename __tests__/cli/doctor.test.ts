@@ -28,6 +28,13 @@ describe('doctor', () => {
     expect([code, stdout.match(/^\w+/gm)]).toEqual([0, Array(8).fill('ok')]);
   });
 
+  test('creates no state, with or without a chain', async () => {
+    for (const world of [new World(), new ChainWorld('v1')]) {
+      expect(await findings(world, 'audit chain')).toEqual([]);
+      expect(world.exists(world.location.stateDir)).toBe(false);
+    }
+  });
+
   test('names each way round the filter, and no value', async () => {
     const world = new World({
       [POLICY]: SCOPES,

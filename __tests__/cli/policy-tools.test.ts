@@ -3,6 +3,7 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { admit } from '../../lib/admission/evaluate.ts';
 import { writeDecisionRecord } from '../../lib/audit/decision-record.ts';
 import { readGates } from '../../lib/policy/tools/gates.ts';
+import { selectedSubjects } from '../../lib/policy/tools/selected-subjects.ts';
 import { writeStarters } from '../../lib/policy/tools/starters.ts';
 import { validatePolicyFiles } from '../../lib/policy/tools/validate.ts';
 import { closeWorlds, fixture, World } from '../support/world.ts';
@@ -21,6 +22,16 @@ describe('admission check', () => {
     expect(code).toBe(1);
     expect(stdout).toMatch(/refuse +operator:boxed\n$/);
     expect(stderr).toMatch(/assumed adapter `auto` and sandbox `worktree`.*run --dry-run/);
+  });
+
+  test("an endpoint's password and query are neither judged nor shown", () => {
+    const base_url = 'https://u:PASS@h.example/v1?key=K';
+    const { executors } = readGates(
+      new World({ 'bernstein.yaml': { role_model_policy: { qa: { base_url } } } }).location,
+    );
+    for (const pinned of [{}, { endpoint: base_url }]) {
+      expect(selectedSubjects(executors, pinned)).toMatchObject([{ endpoint: 'https://h.example/v1' }]);
+    }
   });
 
   test('--json is JSON with no block too', async () => {
@@ -51,16 +62,25 @@ test('admission replay reproduces every rule id, and lists what a draft would ch
     const subject = { role: 'qa', adapter, model: '', endpoint: '', sandbox: 'none', task_type: 'fix' };
     writeDecisionRecord(world.location.recordsDir, `qa-${adapter}`, admit(gates, subject));
   }
+  const early = { role: 'qa', adapter: '', model: '', endpoint: '', sandbox: '', task_type: 'fix' };
+  writeDecisionRecord(world.location.recordsDir, 'qa-early', { ...admit(gates, early), reason: 'not judged: no' });
   const unreadable = ['{"allowed": tr', '{}'].map((text, n) =>
     world.write(`.sdd/runtime/spawn_admission/${n}.json`, text),
   );
 
-  expect(await world.json(['admission', 'replay'])).toEqual({ replayed: 4, changed: [], rule_changed: 0, unreadable });
+  expect(await world.json(['admission', 'replay'])).toEqual({
+    replayed: 4,
+    changed: [],
+    rule_changed: 0,
+    not_judged: 1,
+    unreadable,
+  });
   expect((await world.ok(['admission', 'replay', '--policy', 'my draft.yaml'])).split('\n')).toEqual([
     'SESSION    ROLE  ADAPTER  MODEL  ENDPOINT  SANDBOX  WAS    NOW     RULE',
     'qa-codex   qa    codex    -      -         none     allow  refuse  -',
     'qa-gemini  qa    gemini   -      -         none     warn   refuse  -',
     'Of 4 recorded spawns, 2 would have another outcome, and 1 the same by another rule.',
+    'Skipped 1 more, refused before admission.',
     '',
   ]);
   expect(() => readGates(world.location, world.path('typo.yaml'))).toThrow('missing or empty');

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { FLEET, pathsUpFrom } from '../acl/resource.ts';
 import type { AclAnswer } from '../acl/types.ts';
 import type { Output } from '../api/handlers/index.ts';
-import { print } from './output.ts';
+import { print, printDiagnostic } from './output.ts';
 import { type Cell, printTable } from './table.ts';
 import { drawTree } from './tree.ts';
 
@@ -22,6 +22,13 @@ export function printAnswers(answers: readonly AclAnswer[]): void {
       reason,
     ]),
   );
+}
+
+export function printOverriding(answers: readonly AclAnswer[]): void {
+  for (const { principal, permission, allowed, inherited_from, via_role, origin } of answers) {
+    const entry = `the ${origin} ${allowed ? 'allow' : 'deny'} of \`${permission}\` for ${via_role ?? principal}`;
+    printDiagnostic('note', `${entry} at ${inherited_from} still decides there`);
+  }
 }
 
 export function printEntryTree(entries: Output<'listAcl'>): void {

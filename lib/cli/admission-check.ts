@@ -1,24 +1,25 @@
 import { admit, wouldRefuse } from '../admission/evaluate.ts';
 import { explainRefusal } from '../admission/explain.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../admission/types.ts';
-import { PolicyError } from '../common/errors.ts';
+import type { Location } from '../policy/location.ts';
 import { readGates } from '../policy/tools/gates.ts';
 import { assumedAxes, selectedSubjects } from '../policy/tools/selected-subjects.ts';
-import { type JsonOption, locateProject, type ProjectOptions } from './options.ts';
-import { FOUND_SOMETHING, print, printDiagnostic, printError, printJson } from './output.ts';
+import { reportBrokenPolicy } from './broken-policy.ts';
+import type { JsonOption, ProjectOptions } from './options.ts';
+import { FOUND_SOMETHING, print, printDiagnostic, printJson } from './output.ts';
+import { locateAsServed } from './served-location.ts';
 import { type Cell, printTable } from './table.ts';
 
 type CheckOptions = ProjectOptions & JsonOption & Partial<Omit<Subject, 'task_type'>> & { taskType?: string };
 
 export const SUBJECT_HEADER = ['ROLE', 'ADAPTER', 'MODEL', 'ENDPOINT', 'SANDBOX'];
 
-export function checkAdmission(options: CheckOptions): void {
+export async function checkAdmission(options: CheckOptions): Promise<void> {
+  const location = await locateAsServed(options);
   try {
-    if (!printDecisions(options)) process.exitCode = FOUND_SOMETHING;
+    if (!printDecisions(location, options)) process.exitCode = FOUND_SOMETHING;
   } catch (error) {
-    if (!(error instanceof PolicyError)) throw error;
-    printError(error);
-    process.exitCode = FOUND_SOMETHING;
+    reportBrokenPolicy(error, options);
   }
 }
 
@@ -27,8 +28,8 @@ export function subjectCells({ role, adapter, model, endpoint, sandbox }: Subjec
 }
 
 /** Returns whether every row is allowed. Stdout is in Bernstein's format, so anything more goes to stderr. */
-function printDecisions(options: CheckOptions): boolean {
-  const { gates, executors } = readGates(locateProject(options));
+function printDecisions(location: Location, options: CheckOptions): boolean {
+  const { gates, executors } = readGates(location);
   const pinned = { ...options, task_type: options.taskType };
   const subjects = selectedSubjects(executors, pinned);
   const decisions = subjects.map((subject) => admit(gates, subject));
@@ -59,6 +60,9 @@ function printNotes(gates: AdmissionGates, decisions: AdmissionDecision[], assum
   if (gates.operator) printDiagnostic('note', `the operator's ceiling applies, in mode ${gates.operator.mode}`);
   for (const decision of decisions.filter(wouldRefuse)) {
     printDiagnostic('note', `${decision.subject.role}: ${explainRefusal(gates, decision).message}`);
+  }
+  if (decisions.some(({ subject }) => /[?#]/.test(subject.endpoint))) {
+    printDiagnostic('note', "--endpoint was judged as typed, but a real spawn's is judged without its query");
   }
   if (assumed.length === 0) return;
   const axes = assumed.map(([axis, value]) => `${axis} \`${value}\``).join(' and ');

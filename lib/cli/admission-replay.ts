@@ -2,14 +2,15 @@ import { resolve } from 'node:path';
 import { readGates } from '../policy/tools/gates.ts';
 import { type Outcome, type Replay, replayDecisions } from '../policy/tools/replay.ts';
 import { SUBJECT_HEADER, subjectCells } from './admission-check.ts';
-import { type JsonOption, locateProject, type ProjectOptions } from './options.ts';
+import type { JsonOption, ProjectOptions } from './options.ts';
 import { print, printDiagnostic, printJson } from './output.ts';
+import { locateAsServed } from './served-location.ts';
 import { type Cell, printTable } from './table.ts';
 
 const COLOURS = { allow: 'green', warn: 'yellow', refuse: 'red' } as const;
 
-export function replayAdmission(options: ProjectOptions & JsonOption & { policy?: string }): void {
-  const location = locateProject(options);
+export async function replayAdmission(options: ProjectOptions & JsonOption & { policy?: string }): Promise<void> {
+  const location = await locateAsServed(options);
   const { gates } = readGates(location, options.policy && resolve(options.policy));
   if (gates.project === undefined) printDiagnostic('warning', 'the policy has no `admission:` block');
   const replay = replayDecisions(location.recordsDir, gates);
@@ -18,7 +19,7 @@ export function replayAdmission(options: ProjectOptions & JsonOption & { policy?
   else printReplay(replay);
 }
 
-function printReplay({ replayed, changed, rule_changed }: Replay): void {
+function printReplay({ replayed, changed, rule_changed, not_judged }: Replay): void {
   const rows = changed.map(({ session_id, subject, before, after }) => [
     session_id,
     ...subjectCells(subject),
@@ -29,6 +30,7 @@ function printReplay({ replayed, changed, rule_changed }: Replay): void {
   if (rows.length > 0) printTable(['SESSION', ...SUBJECT_HEADER, 'WAS', 'NOW', 'RULE'], rows);
   const spawns = `${replayed} recorded spawn${replayed === 1 ? '' : 's'}`;
   print(`Of ${spawns}, ${changed.length} would have another outcome, and ${rule_changed} the same by another rule.`);
+  if (not_judged > 0) print(`Skipped ${not_judged} more, refused before admission.`);
 }
 
 function outcomeCell({ decision }: Outcome): Cell {

@@ -50,7 +50,7 @@ export function resolveCredentials(
   read: (path: string) => CredentialFile | undefined,
 ): ResolvedCredentialPolicy {
   const unscoped = { policy: DISABLED_POLICY, source: null, tried: [] };
-  if (TRUTHY.test(location.env.BERNSTEIN_DISABLE_CREDENTIAL_SCOPING?.trim() ?? '')) {
+  if (isOptedOut(location.env)) {
     return { ...unscoped, ...off('info', 'BERNSTEIN_DISABLE_CREDENTIAL_SCOPING is set') };
   }
   if (!settings.credentialScoping) {
@@ -65,6 +65,10 @@ export function resolveCredentials(
   }
   if (location.credentialPolicyPath !== undefined) throw missingNamedPolicy(location.credentialPolicyPath);
   return { ...unscoped, tried, ...off('warn', `no credential policy was found at ${tried.join(', ')}`) };
+}
+
+export function isOptedOut(env: Environment): boolean {
+  return TRUTHY.test(env.BERNSTEIN_DISABLE_CREDENTIAL_SCOPING?.trim() ?? '');
 }
 
 export function missingNamedPolicy(path: string): PolicyError {

@@ -6,6 +6,8 @@ import { findLinkedWorktree } from '../system/git-worktree.ts';
 import { xdgDirectory } from '../system/home.ts';
 import { reallyExists } from '../system/placeholder.ts';
 import { whyUnwritable } from '../system/writable.ts';
+import { PROJECT_FILE } from './candidates.ts';
+import { isMisnamed } from './misnamed.ts';
 
 /** Where one project's files are. Finding this parses none of them. */
 export interface Location {
@@ -34,6 +36,8 @@ export interface LocateOptions {
 }
 
 export function locate({ cwd, env, workdir, config }: LocateOptions): Location {
+  refuseEmpty('--workdir', workdir);
+  refuseEmpty('--config', config);
   const { root, marked } = workdir === undefined ? findRoot(cwd) : { root: namedRoot(cwd, workdir), marked: true };
   const key = `${basename(root).replace(/\W/g, '_').slice(0, 20)}-${fnv1a64(root)}`;
   const stateHome = join(xdgDirectory(env, 'XDG_STATE_HOME'), 'bernstein');
@@ -53,6 +57,12 @@ export function locate({ cwd, env, workdir, config }: LocateOptions): Location {
   };
 }
 
+/** An unset shell variable gives an empty value. Taken for the default, it could remove a gate. */
+export function refuseEmpty<Value extends string | undefined>(flag: string, value: Value): Value {
+  if (value === '') throw new UsageError(`${flag} is empty`, { hint: 'give it a value, or leave it out' });
+  return value;
+}
+
 function namedRoot(cwd: string, workdir: string): string {
   const path = resolve(cwd, workdir);
   if (existsSync(path) && statSync(path).isDirectory()) return realpathSync.native(path);
@@ -64,7 +74,9 @@ function findRoot(cwd: string): { root: string; marked: boolean } {
   const here = realpathSync.native(cwd);
   const linked = findLinkedWorktree(here);
   const start = linked?.mainRoot === undefined ? here : join(linked.mainRoot, relative(linked.root, here));
-  const root = nearestWith(start, ['bernstein.yaml']) ?? nearestWith(start, ['.bernstein', '.git']);
+  const root =
+    nearest(start, (directory) => holds(directory, PROJECT_FILE) || isMisnamed(directory, PROJECT_FILE)) ??
+    nearest(start, (directory) => holds(directory, '.bernstein') || holds(directory, '.git'));
   return { root: root ?? here, marked: root !== undefined };
 }
 
@@ -73,9 +85,13 @@ function canHoldRecords(root: string): boolean {
   return existsSync(join(root, '.sdd')) || whyUnwritable(root) !== 'EROFS';
 }
 
-function nearestWith(directory: string, marks: readonly string[]): string | undefined {
-  if (marks.some((mark) => reallyExists(join(directory, mark)))) return directory;
-  return directory === dirname(directory) ? undefined : nearestWith(dirname(directory), marks);
+function nearest(directory: string, isMarked: (directory: string) => boolean): string | undefined {
+  if (isMarked(directory)) return directory;
+  return directory === dirname(directory) ? undefined : nearest(dirname(directory), isMarked);
+}
+
+function holds(directory: string, mark: string): boolean {
+  return reallyExists(join(directory, mark));
 }
 
 /** Not SHA-256, because loading `node:crypto` would add a tenth to every launch through a running supervisor. */

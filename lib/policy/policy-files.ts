@@ -6,6 +6,7 @@ import { ACL_FILE, PROJECT_FILE } from './candidates.ts';
 import { credentialCandidates, resolveCredentials } from './credential-chain.ts';
 import { type CredentialFile, credentialsFrom } from './credential-file.ts';
 import type { Location } from './location.ts';
+import { refuseMisnamed } from './misnamed.ts';
 import { type ProjectFile, projectFrom } from './project-file.ts';
 import { projectName } from './project-name.ts';
 import { ACL_LIMIT, POLICY_LIMIT } from './read-file.ts';
@@ -47,6 +48,7 @@ export class PolicyFiles {
   /** The whole policy. Any file's fault is thrown. */
   policy(acceptEmpty: boolean): Policy {
     const settings = this.#readSettings(acceptEmpty);
+    refuseMisnamed(this.#location.root, PROJECT_FILE);
     const project = this.#project.read(projectFrom, { acceptEmpty });
     const chain = (path: string | null) => this.#credentials.find((file) => file.path === path);
     const credentials = resolveCredentials(this.#location, settings, (path) =>
@@ -77,20 +79,25 @@ export class PolicyFiles {
       throw error;
     };
     let settings: Settings;
+    let fault: PolicyError | undefined;
     try {
       settings = this.#readSettings(false);
     } catch (error) {
-      tolerate(error);
+      fault = tolerate(error);
       if (this.#goodSettings === undefined) throw error;
       settings = this.#goodSettings;
     }
     try {
-      return this.#accessPolicy(settings, this.#readAcl(settings, false));
+      return { ...this.#accessPolicy(settings, this.#readAcl(settings, false)), fault };
     } catch (error) {
       const aclError = tolerate(error);
       // A version that was good under another project name, or other roles of the operator, may not be now.
       const good = this.#goodAcl?.context === JSON.stringify(this.#limits(settings)) ? this.#goodAcl : undefined;
-      return { ...this.#accessPolicy(settings, good?.layer), aclError: good ? undefined : aclError };
+      return {
+        ...this.#accessPolicy(settings, good?.layer),
+        fault: fault ?? aclError,
+        aclError: good ? undefined : aclError,
+      };
     }
   }
 
@@ -103,6 +110,7 @@ export class PolicyFiles {
   }
 
   #readAcl(settings: Settings, acceptEmpty: boolean): AclLayer | undefined {
+    refuseMisnamed(this.#location.root, ACL_FILE);
     const limits = this.#limits(settings);
     const context = JSON.stringify(limits);
     const layer = this.#acl.read((document) => projectAclFrom(document, limits), { acceptEmpty, context });

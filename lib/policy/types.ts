@@ -78,6 +78,8 @@ export interface AccessPolicy {
   settings: Settings;
   /** The bundled, the operator's and the project's. It is the same array for as long as they are unchanged. */
   acl: readonly AclLayer[];
+  /** Set while the settings or `acl.yaml` are broken, even if a good version stands in. */
+  fault?: PolicyError;
   /** Set when `acl.yaml` is broken and no good version has been seen, so that its denies are unknown. */
   aclError?: PolicyError;
 }

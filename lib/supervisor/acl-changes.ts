@@ -1,4 +1,6 @@
-import { OPERATOR } from '../acl/types.ts';
+import type { Acl } from '../acl/acl.ts';
+import { isWithin } from '../acl/resource.ts';
+import { type AclAnswer, OPERATOR } from '../acl/types.ts';
 import { SupervisorError, UsageError } from '../common/errors.ts';
 import type { AclChange } from '../store/acl-entries.ts';
 import type { Supervisor } from './supervisor.ts';
@@ -31,6 +33,19 @@ export async function changeAcl(
   if (action === 'revoke') await requireStored(supervisor, change);
   await supervisor.audit(event);
   await supervisor.store.transaction(({ acl }) => (action === 'grant' ? acl.add('allow', change) : acl.remove(change)));
+}
+
+/** One answer for each entry, at the resource or beneath it, that still decides against a stored grant or deny. */
+export function overridingAnswers(acl: Acl, action: AclAction, change: AclChange): AclAnswer[] {
+  if (action === 'revoke') return [];
+  const { principal, resource, permissions } = change;
+  const paths = [resource, ...acl.pathsBinding(principal).filter((path) => isWithin(path, resource))];
+  const byEntry = new Map<string, AclAnswer>();
+  for (const answer of paths.flatMap((path) => permissions.map((wanted) => acl.check(principal, path, wanted)))) {
+    const entry = JSON.stringify([answer.inherited_from, answer.via_role, answer.permission]);
+    if (answer.allowed === (action === 'deny') && !byEntry.has(entry)) byEntry.set(entry, answer);
+  }
+  return [...byEntry.values()];
 }
 
 async function requireStored({ store }: Supervisor, { principal, resource, permissions }: AclChange): Promise<void> {

@@ -3,7 +3,7 @@ import { parsePermission } from '../../acl/permission.ts';
 import { parsePrincipal } from '../../acl/principal.ts';
 import { effectivePermissions, whoCan } from '../../acl/queries.ts';
 import { parseResource } from '../../acl/resource.ts';
-import { type AclAction, changeAcl } from '../../supervisor/acl-changes.ts';
+import { type AclAction, changeAcl, overridingAnswers } from '../../supervisor/acl-changes.ts';
 import { type Context, handler, text } from '../handler.ts';
 
 const word = () => text(1024, 1);
@@ -43,9 +43,14 @@ export const ACL_HANDLERS = {
   revokeAcl: change('revoke'),
 };
 
+/** A question about the ACL is not answered from a last good version, which its asker would take for the file. */
+async function wholeAcl(context: Context) {
+  if (context.access.policy.fault) throw context.access.policy.fault;
+  return aclInForce(context);
+}
+
 /** With every live lease, and not only the caller's. */
-async function wholeAcl({ supervisor, access: { policy } }: Context) {
-  if (policy.aclError) throw policy.aclError;
+async function aclInForce({ supervisor, access: { policy } }: Context) {
   return supervisor.acl.withLeasesOf(await supervisor.store.sessions.unfinished(), policy);
 }
 
@@ -56,14 +61,14 @@ function change(action: AclAction) {
       resource: word(),
       permissions: z.array(word()).check(z.minLength(1), z.maxLength(32)),
     }),
-    async ({ supervisor, access }, input) => {
+    async (context, input) => {
       const entry = {
         principal: parsePrincipal(input.principal),
         resource: parseResource(input.resource),
         permissions: [...new Set(input.permissions.map(parsePermission))],
       };
-      await changeAcl(supervisor, access.caller.principal, action, entry);
-      return entry;
+      await changeAcl(context.supervisor, context.access.caller.principal, action, entry);
+      return { ...entry, overridden_by: overridingAnswers(await aclInForce(context), action, entry) };
     },
   );
 }

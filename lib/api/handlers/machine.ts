@@ -1,5 +1,6 @@
 import { SupervisorError } from '../../common/errors.ts';
 import { isoTime } from '../../common/time.ts';
+import { isOptedOut } from '../../policy/credential-chain.ts';
 import { policyIfValid } from '../../supervisor/upkeep.ts';
 import { handler } from '../handler.ts';
 
@@ -9,17 +10,24 @@ export const MACHINE_HANDLERS = {
   status: handler(nothing, async ({ supervisor, access, service, hub }) => {
     const policy = await policyIfValid(supervisor);
     const sessions = await supervisor.store.sessions.unfinished();
+    const { root, settingsPath, settingsNamed, credentialPolicyPath, env } = supervisor.location;
     return {
       running: service !== undefined,
       pid: process.pid,
       started_at: isoTime(service?.startedAt ?? null),
       project: access.policy.project,
-      root: supervisor.location.root,
+      root,
       machine: supervisor.machine,
       socket: hub.controlSocket ?? null,
       hub_url: await hub.url(),
       admission_mode: policy ? (policy.admission.project?.mode ?? 'none') : null,
       credential_scoping: policy ? policy.credentials.offBecause === undefined : null,
+      started_with: {
+        settings: settingsPath,
+        settings_named: settingsNamed,
+        credential_policy: credentialPolicyPath ?? null,
+        scoping_opt_out: isOptedOut(env),
+      },
       policy: supervisor.policy.status(),
       spawns: { ...supervisor.spawns },
       live_leases: sessions.filter(({ state }) => state === 'running').length,

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { PERMISSIONS } from '../../acl/types.ts';
 import { ROUTES } from '../../api/routes.ts';
-import { asSupervisorError } from '../../common/errors.ts';
-import { printAnswers, printEntryTree, printRoutes } from '../acl-views.ts';
+import { printAnswers, printEntryTree, printOverriding, printRoutes } from '../acl-views.ts';
+import { reportBrokenPolicy } from '../broken-policy.ts';
 import { withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup, JSON_OPTION, type JsonOption } from '../options.ts';
-import { FOUND_SOMETHING, printError, printJson } from '../output.ts';
+import { FOUND_SOMETHING, printJson } from '../output.ts';
 
 type Options = ClientOptions & JsonOption;
 
@@ -73,6 +73,7 @@ export function register(program: Command): void {
         };
         const entry = await withClient(options, (client) => client.call(route, input));
         if (options.json) printJson(entry);
+        printOverriding(entry.overridden_by);
       },
     );
   }
@@ -85,8 +86,6 @@ async function check(principal: string, resource: string, permission: string, op
     else printAnswers([answer]);
     if (!answer.allowed) process.exitCode = FOUND_SOMETHING;
   } catch (error) {
-    if (asSupervisorError(error).code !== 'invalid_policy') throw error;
-    printError(error);
-    process.exitCode = FOUND_SOMETHING;
+    reportBrokenPolicy(error, options);
   }
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { TASK_TYPES } from '../../admission/types.ts';
+import { refuseEmpty } from '../../policy/location.ts';
 import { checkAdmission } from '../admission-check.ts';
 import { replayAdmission } from '../admission-replay.ts';
 import { commandGroup, JSON_OPTION, projectCommand } from '../options.ts';
@@ -28,7 +29,9 @@ export function register(program: Command): void {
     'Judge the recorded spawns again, and list those whose outcome would change',
     'admission replay --policy draft.yaml',
   )
-    .option('--policy <file>', 'a draft of bernstein.yaml (default: the current one)')
+    .option('--policy <file>', 'a draft of bernstein.yaml (default: the current one)', (file: string) =>
+      refuseEmpty('--policy', file),
+    )
     .option(...JSON_OPTION)
     .action(replayAdmission);
 }

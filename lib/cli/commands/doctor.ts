@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
-import { PolicyError, reportOf } from '../../common/errors.ts';
 import type { AgentIdentity } from '../../credentials/types.ts';
 import { PolicyLoader } from '../../policy/loader.ts';
+import { reportBrokenPolicy } from '../broken-policy.ts';
 import { examine } from '../doctor/examine.ts';
 import { exampleAgent, explainScoping, printScoping } from '../doctor/scoping.ts';
-import { JSON_OPTION, type JsonOption, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
-import { FOUND_SOMETHING, print, printError, printJson } from '../output.ts';
+import { JSON_OPTION, type JsonOption, type ProjectOptions, projectCommand } from '../options.ts';
+import { FOUND_SOMETHING, print, printJson } from '../output.ts';
 import { printProblems } from '../problems.ts';
+import { locateAsServed } from '../served-location.ts';
 import { paint } from '../table.ts';
 
 type Options = ProjectOptions & JsonOption;
@@ -34,7 +35,7 @@ export function register(program: Command): void {
 }
 
 async function runChecks(options: Options): Promise<void> {
-  const checks = await examine(locateProject(options));
+  const checks = await examine(await locateAsServed(options));
   const ok = checks.every((check) => check.ok);
   if (!ok) process.exitCode = FOUND_SOMETHING;
   if (options.json) return printJson({ ok, checks });
@@ -47,7 +48,7 @@ async function runChecks(options: Options): Promise<void> {
 
 async function showScoping(options: Options & Partial<AgentIdentity>): Promise<void> {
   const agent = exampleAgent(options);
-  const location = locateProject(options);
+  const location = await locateAsServed(options);
   try {
     const report = explainScoping(await new PolicyLoader(location, () => {}).current(), agent, location.env);
     // No rule applies when scoping is off, or when the agent would be refused.
@@ -55,9 +56,6 @@ async function showScoping(options: Options & Partial<AgentIdentity>): Promise<v
     if (options.json) printJson(report);
     else printScoping(report);
   } catch (error) {
-    if (!(error instanceof PolicyError)) throw error;
-    process.exitCode = FOUND_SOMETHING;
-    if (options.json) printJson({ error: reportOf(error) });
-    else printError(error);
+    reportBrokenPolicy(error, options);
   }
 }

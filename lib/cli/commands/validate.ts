@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { errorFrom } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
 import { type FileReport, validatePolicyFiles } from '../../policy/tools/validate.ts';
-import { JSON_OPTION, type JsonOption, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
+import { JSON_OPTION, type JsonOption, type ProjectOptions, projectCommand } from '../options.ts';
 import { FOUND_SOMETHING, printDiagnostic, printError, printJson, write } from '../output.ts';
+import { locateAsServed } from '../served-location.ts';
 import { type Cell, printTable } from '../table.ts';
 
 export function register(program: Command): void {
@@ -14,8 +15,8 @@ export function register(program: Command): void {
     'validate --workdir ~/src/pay',
   )
     .option(...JSON_OPTION)
-    .action((options: ProjectOptions & JsonOption) => {
-      const files = validatePolicyFiles(locateProject(options));
+    .action(async (options: ProjectOptions & JsonOption) => {
+      const files = validatePolicyFiles(await locateAsServed(options));
       const valid = files.every(({ error }) => error === null);
       if (options.json) printJson({ valid, files });
       else printReports(files);

@@ -16,17 +16,23 @@ export type Replay = {
   changed: { session_id: string; subject: Subject; before: Outcome; after: Outcome }[];
   /** How many others keep their outcome, but by another rule. */
   rule_changed: number;
+  /** How many were refused before admission. Their records hold no observed subject, so they are skipped. */
+  not_judged: number;
   /** The files that are no decision record. */
   unreadable: string[];
 };
 
 /** Judges every recorded spawn again. Only those that change are kept in memory. */
 export function replayDecisions(recordsDir: string, gates: AdmissionGates): Replay {
-  const replay: Replay = { replayed: 0, changed: [], rule_changed: 0, unreadable: [] };
+  const replay: Replay = { replayed: 0, changed: [], rule_changed: 0, not_judged: 0, unreadable: [] };
   for (const path of recordPaths(join(recordsDir, 'runtime', 'spawn_admission'))) {
     const record = readRecord(path);
     if (record === undefined) {
       replay.unreadable.push(path);
+      continue;
+    }
+    if (record.reason.startsWith('not judged:')) {
+      replay.not_judged++;
       continue;
     }
     const { session_id, subject } = record;

@@ -1,4 +1,6 @@
+import { publicEndpoint } from '../../adapters/endpoint.ts';
 import type { Axis, Subject } from '../../admission/types.ts';
+import { PROJECT_FILE } from '../candidates.ts';
 import type { ExecutorSelection } from '../types.ts';
 
 /** What stands for an axis that neither a flag nor the file gives, and that a real spawn would observe. */
@@ -13,7 +15,7 @@ export function selectedSubjects({ defaults, roles, sandbox }: ExecutorSelection
       role,
       adapter: pinned.adapter || entry?.adapter || defaults.adapter || ASSUMED.adapter,
       model: pinned.model || entry?.model || defaults.model || '',
-      endpoint: pinned.endpoint || entry?.endpoint || '',
+      endpoint: pinned.endpoint ? pinnedEndpoint(pinned.endpoint) : publicEndpoint(entry?.endpoint ?? '', PROJECT_FILE),
       sandbox: pinned.sandbox || sandbox?.runtime || ASSUMED.sandbox,
       task_type: pinned.task_type || 'standard',
     };
@@ -25,4 +27,9 @@ export function assumedAxes(subjects: readonly Subject[], pinned: Partial<Subjec
   return (['adapter', 'sandbox'] as const)
     .filter((axis) => !pinned[axis] && subjects.some((subject) => subject[axis] === ASSUMED[axis]))
     .map((axis) => [axis, ASSUMED[axis]]);
+}
+
+/** Bernstein judges and prints the flag as typed, query and all. So does this, unless it may hold a password. */
+function pinnedEndpoint(url: string): string {
+  return url.includes('@') ? publicEndpoint(url, '--endpoint') : url;
 }

@@ -5,6 +5,7 @@ import { findProgram } from '../../system/find-program.ts';
 import { packagePath } from '../../system/package.ts';
 import { CREDENTIAL_CHAIN, CREDENTIAL_FILE, PROJECT_FILE } from '../candidates.ts';
 import type { Location } from '../location.ts';
+import { refuseMisnamed } from '../misnamed.ts';
 
 const COMMON_AGENTS = ['claude', 'codex', 'gemini'];
 const GITHUB_KEYS = ['GH_TOKEN', 'GITHUB_TOKEN'];
@@ -19,6 +20,8 @@ export type Starters = {
 
 /** Writes the starter policies that a project lacks, for the agents and key names found in the environment. */
 export function writeStarters({ root, env }: Location): Starters {
+  // A starter beside a misnamed gate would take its place.
+  refuseMisnamed(root, PROJECT_FILE);
   const installed = ADAPTERS.filter(({ programs }) => programs.some((program) => findProgram(program, env.PATH)));
   const adapters = installed.length > 0 ? installed : ADAPTERS.filter(({ id }) => COMMON_AGENTS.includes(id));
   const found = [...new Set(ADAPTERS.flatMap(({ usualKeys }) => usualKeys))].filter((name) => env[name]);

@@ -6,6 +6,7 @@ import { ACL_FILE, PROJECT_FILE } from '../candidates.ts';
 import { bundledCredentialPolicy, credentialCandidates, missingNamedPolicy } from '../credential-chain.ts';
 import { credentialsFrom } from '../credential-file.ts';
 import type { Location } from '../location.ts';
+import { type GateFile, misnamedPath, refuseMisnamed } from '../misnamed.ts';
 import { projectFrom } from '../project-file.ts';
 import { projectName } from '../project-name.ts';
 import { ACL_LIMIT, readDocument } from '../read-file.ts';
@@ -71,11 +72,12 @@ function validateAcl(root: string, settings: Settings | undefined): FileReport[]
   );
 }
 
-function misnamed(kind: FileReport['kind'], root: string, file: string): FileReport[] {
-  const path = join(root, file.replace(/\.yaml$/, '.yml'));
-  return report(kind, path, () =>
-    existsSync(path) ? [{ message: `this file is not read: its name must be ${file}`, at: path }] : undefined,
-  );
+function misnamed(kind: FileReport['kind'], root: string, file: GateFile): FileReport[] {
+  const path = misnamedPath(root, file);
+  return report(kind, path, () => {
+    refuseMisnamed(root, file);
+    return existsSync(path) ? [{ message: `this file is not read: its name must be ${file}`, at: path }] : undefined;
+  });
 }
 
 /** `check` gives `undefined` when there is no file to report on. */
