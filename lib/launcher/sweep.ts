@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Client } from '../client/client.ts';
 import { httpTransport } from '../client/http.ts';
 import type { RunnerReport } from '../common/session.ts';
-import type { GuardJob } from '../runner/guard.ts';
+import type { GuardJob, GuardOrders } from '../runner/guard.ts';
 import { ProcessTree } from '../runner/process-tree.ts';
 import { RESET_SCREEN } from '../system/terminal.ts';
 import type { Directions } from './connect.ts';
@@ -13,13 +13,12 @@ import type { Directions } from './connect.ts';
 const WAIT_FOR_SUPERVISOR_MS = 300;
 const GRACE_MS = 700;
 
-export async function sweep(jobs: readonly GuardJob[]): Promise<void> {
-  await Promise.allSettled(jobs.map(sweepOne));
+export async function sweep({ directions, jobs }: GuardOrders): Promise<void> {
+  await Promise.allSettled(jobs.map((job) => sweepOne(job, directions as Directions)));
 }
 
-async function sweepOne(job: GuardJob): Promise<void> {
+async function sweepOne(job: GuardJob, directions: Directions): Promise<void> {
   const { session, token, mark, root, cleanup, terminal } = job;
-  const directions = job.directions as Directions;
   const tree = new ProcessTree(mark, root);
   tree.scan();
   const tell = (report: RunnerReport) => tellSupervisor(directions, token, { session, ...report }).catch(() => {});

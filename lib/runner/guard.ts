@@ -12,13 +12,15 @@ import type { ProcessIdentity } from '../system/processes.ts';
 export type GuardJob = {
   session: string;
   token: string;
-  directions: JsonObject;
   mark: number;
   root?: ProcessIdentity;
   cleanup?: SandboxCleanup;
   /** The device of the terminal that the agent was drawing on. */
   terminal?: string;
 };
+
+/** `directions` lead to the supervisor of them all. They are given once, since a shell reads a byte at a time. */
+export type GuardOrders = { directions: JsonObject; jobs: readonly GuardJob[] };
 
 /** Keeps the last whole line. At the end of input, which is the runner's death, hands it to the command in "$@". */
 const SCRIPT = 'while IFS= read -r line; do jobs=$line; done; [ -z "$jobs" ] || printf %s "$jobs" | "$@"';
@@ -30,6 +32,7 @@ const SCRIPT = 'while IFS= read -r line; do jobs=$line; done; [ -z "$jobs" ] || 
 export class Guard {
   readonly #env: Environment;
   readonly #jobs = new Map<string, GuardJob>();
+  #directions: JsonObject = {};
   #shell: ChildProcess | undefined;
 
   constructor({ NODE_EXTRA_CA_CERTS }: Environment) {
@@ -52,7 +55,8 @@ export class Guard {
   }
 
   /** Adds a job, or brings it up to date. */
-  watch(job: GuardJob): void {
+  watch(job: GuardJob, directions: JsonObject): void {
+    this.#directions = directions;
     this.#jobs.set(job.session, job);
     this.#send();
   }
@@ -81,6 +85,7 @@ export class Guard {
   }
 
   #send(): void {
-    this.start().stdin?.write(`${this.#jobs.size > 0 ? JSON.stringify([...this.#jobs.values()]) : ''}\n`);
+    const orders: GuardOrders = { directions: this.#directions, jobs: [...this.#jobs.values()] };
+    this.start().stdin?.write(`${this.#jobs.size > 0 ? JSON.stringify(orders) : ''}\n`);
   }
 }

@@ -12,25 +12,37 @@ import {
 /** A process that SIGKILL cannot end, or that is not ours to signal, is given up on after this. */
 const KILL_TIMEOUT_MS = 5000;
 
+/** What only the process that started the agent knows. */
+interface Leads {
+  adopted?(): number[];
+  /** Every pid handed out since just before that, while those are few. */
+  newPids?(): number[] | undefined;
+}
+
 /** Everything that descends from one agent: what bears its mark, what was adopted, and whatever is beneath those. */
 export class ProcessTree {
   readonly #mark: number;
   readonly #adopted: () => number[];
+  readonly #newPids: () => number[] | undefined;
   /** Remembered, so that a member stays one when the parent by which it was found has gone. */
   #members: ProcessIdentity[];
 
-  constructor(mark: number, root: ProcessIdentity | undefined, adopted: () => number[] = () => []) {
+  constructor(
+    mark: number,
+    root: ProcessIdentity | undefined,
+    { adopted = () => [], newPids = () => undefined }: Leads = {},
+  ) {
     this.#mark = mark;
     this.#members = root ? [root] : [];
     this.#adopted = adopted;
+    this.#newPids = newPids;
   }
 
   /** The live members, as of now. */
   scan(): ProcessInfo[] {
     const pids = listPids().filter((pid) => pid !== process.pid);
-    const remembered = this.#members.filter(({ pid, started }) => inspectProcess(pid)?.started === started);
     const found = new Set([
-      ...remembered.map(({ pid }) => pid),
+      ...this.#remembered().map(({ pid }) => pid),
       ...this.#adopted(),
       ...pids.filter((pid) => hasMark(pid, this.#mark)),
     ]);
@@ -44,7 +56,8 @@ export class ProcessTree {
 
   /** A process that forks and exits between the listing and the look at it escapes one scan, but not adoption. */
   isEmpty(): boolean {
-    return this.scan().length === 0 && this.scan().length === 0 && this.#adopted().length === 0;
+    const looksEmpty = this.#isPlainlyEmpty() || (this.scan().length === 0 && this.scan().length === 0);
+    return looksEmpty && this.#adopted().length === 0;
   }
 
   /** TERM once to each, and after the grace period KILL until none is left. */
@@ -62,6 +75,17 @@ export class ProcessTree {
     await this.#isGoneWithin(KILL_TIMEOUT_MS, (members) => {
       for (const member of members) signalProcess(member, 'SIGKILL');
     });
+  }
+
+  #remembered(): ProcessIdentity[] {
+    return this.#members.filter(({ pid, started }) => inspectProcess(pid)?.started === started);
+  }
+
+  /** After a short command: no process born since its start has its mark, and none was born while we looked. */
+  #isPlainlyEmpty(): boolean {
+    const pids = this.#newPids();
+    if (pids === undefined || this.#remembered().length > 0) return false;
+    return !pids.some((pid) => hasMark(pid, this.#mark)) && this.#newPids()?.length === pids.length;
   }
 
   async #isGoneWithin(milliseconds: number, treat: (members: ProcessInfo[]) => void): Promise<boolean> {

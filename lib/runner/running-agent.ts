@@ -4,6 +4,7 @@ import type { Exit } from '../common/session.ts';
 import { scrubStorageKeys } from '../credentials/scrub.ts';
 import type { LaunchPlan } from '../pipeline/types.ts';
 import { agentProcess } from '../sandbox/agent-process.ts';
+import { watchNewPids } from '../system/new-pids.ts';
 import { newMark } from '../system/process-mark.ts';
 import { IS_LINUX, inspectProcess, type ProcessIdentity } from '../system/processes.ts';
 import { type Boundary, isInteractive } from './boundary.ts';
@@ -31,26 +32,36 @@ export class RunningAgent implements Attended {
     const { guard, owner, link } = job;
     const { argv, env, cleanup } = boundary;
     const mark = newMark();
-    const guarded = { session: plan.session_id, token: plan.runner_token, directions: link.directions, mark, cleanup };
-    guard?.watch(guarded);
+    const terminal = IS_LINUX && isInteractive(job) ? readlinkSync('/proc/self/fd/1') : undefined;
+    const guarded = { session: plan.session_id, token: plan.runner_token, mark, cleanup, terminal };
+    guard?.watch(guarded, link.directions);
     await owner?.prepare();
 
+    const newPids = watchNewPids();
     const child = startAgent(argv, scrubStorageKeys(env), mark, job);
     if (child instanceof Promise) return child;
-    const agent = new RunningAgent(job, plan, boundary, child, mark);
+    const root = inspectProcess(child.pid);
+    const tree = new ProcessTree(mark, root, { adopted: owner?.adopted, newPids });
+    const agent = new RunningAgent(job, plan, boundary, child, root, tree);
     owner?.attend(agent);
-    const terminal = IS_LINUX && isInteractive(job) ? readlinkSync('/proc/self/fd/1') : undefined;
-    guard?.watch({ ...guarded, root: agent.#root, terminal });
+    guard?.watch({ ...guarded, root }, link.directions);
     return agent;
   }
 
-  private constructor(job: Job, plan: LaunchPlan, boundary: Boundary, child: Child, mark: number) {
+  private constructor(
+    job: Job,
+    plan: LaunchPlan,
+    boundary: Boundary,
+    child: Child,
+    root: ProcessIdentity | undefined,
+    tree: ProcessTree,
+  ) {
     this.child = child;
     this.#job = job;
     this.#plan = plan;
     this.#boundary = boundary;
-    this.#root = inspectProcess(child.pid);
-    this.#tree = new ProcessTree(mark, this.#root, job.owner?.adopted);
+    this.#root = root;
+    this.#tree = tree;
     void child.exited.then((exit) => {
       this.exit = exit;
     });

@@ -1,0 +1,32 @@
+// Listing /proc takes longer than a short command runs. While few processes have been born, their pids can be counted off.
+import { readFileSync } from 'node:fs';
+
+/** Far fewer than the smallest `pid_max`, so the pids cannot have come full circle. */
+const FEW = 100;
+
+/** Call it before starting a process. The result lists every pid handed out since, unless it cannot be sure. Linux only. */
+export function watchNewPids(): () => number[] | undefined {
+  const [forksBefore, first] = [countForks(), lastPid() + 1];
+  return () => {
+    const count = lastPid() + 1 - first;
+    const isSure = count > 0 && count <= FEW && countForks() - forksBefore <= FEW;
+    return isSure ? Array.from({ length: count }, (_, index) => first + index) : undefined;
+  };
+}
+
+function lastPid(): number {
+  return Number(read('/proc/sys/kernel/ns_last_pid'));
+}
+
+function countForks(): number {
+  return Number(/^processes (\d+)/m.exec(read('/proc/stat') ?? '')?.[1]);
+}
+
+/** Where these cannot be read, nothing is sure. */
+function read(path: string): string | undefined {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return undefined;
+  }
+}
