@@ -13,7 +13,7 @@ afterAll(closeWorlds);
 const load = ({ location }) => new PolicyLoader(location, () => {}).current();
 
 describe('an empty value is a usage error', () => {
-  test.each(['workdir', 'config'])('as the `%s` of the library', async (name) => {
+  test.each(['workdir', 'config', 'server'])('as the `%s` of the library', async (name) => {
     const { env, project } = new World();
     const opening = openSupervisor({ env, workdir: project, [name]: '' });
     await expect(opening).rejects.toMatchObject({ exitCode: 2, message: `--${name} is empty` });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Location, locate, refuseEmpty } from '../policy/location.ts';
+import { type Location, locate } from '../policy/location.ts';
 
 export interface ProjectOptions {
   workdir?: string;
@@ -29,7 +29,6 @@ export function clientCommand(parent: Command, usage: string, description: strin
   return projectCommand(parent, usage, description, example).option(
     '--server <address>',
     "a running supervisor's socket path or URL",
-    (address: string) => refuseEmpty('--server', address),
   );
 }
 

@@ -5,7 +5,7 @@ import { httpTransport, isUrl } from '../client/http.ts';
 import { findRunning, isOwnSocket } from '../client/server-file.ts';
 import { SupervisorError } from '../common/errors.ts';
 import { installedService } from '../deploy/installed.ts';
-import { type LocateOptions, type Location, locate } from '../policy/location.ts';
+import { type LocateOptions, type Location, locate, refuseEmpty } from '../policy/location.ts';
 import { readOperatorToken } from '../store/state-directory.ts';
 
 export interface ConnectOptions extends LocateOptions {
@@ -36,7 +36,9 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   // Even an empty lease token counts, so that an agent never falls back to the operator's.
   const isAgent = env.BERNSTEIN_LEASE_TOKEN !== undefined;
   const ownToken = env.BERNSTEIN_LEASE_TOKEN ?? env.BERNSTEIN_SUPERVISOR_TOKEN;
-  const given = options.server ?? ((isAgent && env.BERNSTEIN_HUB_URL) || env.BERNSTEIN_SUPERVISOR_URL || undefined);
+  const given =
+    refuseEmpty('--server', options.server) ??
+    ((isAgent && env.BERNSTEIN_HUB_URL) || env.BERNSTEIN_SUPERVISOR_URL || undefined);
   const address =
     given === undefined ? await findRunning(location.stateDir) : isUrl(given) ? given : resolve(cwd, given);
 

@@ -30,14 +30,14 @@ export async function embed(location: Location, onFault: (error: unknown) => voi
   supervisor.on('audited', ({ event_type, resource_id }) => event_type === 'agent_spawned' && own.add(resource_id));
   const checkOwn = async () => {
     if (own.size > 0) await supervisor.heartbeat.beatIfDue();
-    for (const id of own) {
+    let hasEnded = false;
+    for (const id of [...own]) {
       const session = await sessions.get(id);
       if (session) await checkSessions(supervisor, [session]);
-      if (session?.ended_at === null) continue;
-      // Another host may have given this one up while it was suspended.
-      await checkStrayRunners(supervisor);
-      own.delete(id);
+      if (session?.ended_at !== null) hasEnded = own.delete(id);
     }
+    // Another host may have given one up while this process was suspended.
+    if (hasEnded) await checkStrayRunners(supervisor);
   };
   // The agent has the terminal, so a failed check is not reported. The next request that it fails will say why.
   const stopChecking = repeat(CHECK_EVERY_MS, checkOwn, () => {});

@@ -105,7 +105,7 @@ export class SessionTable {
 
   /** A host's own unfinished sessions, and any whose runner must be told to stop, since it may be asking there. */
   watchedBy(host: string): Promise<Session[]> {
-    return this.#select("WHERE (ended_at IS NULL AND host = ?) OR state = 'stopping'", [host]);
+    return this.#select("WHERE ended_at IS NULL AND (host = ? OR state = 'stopping')", [host]);
   }
 
   overdue(): Promise<Session[]> {

@@ -1,0 +1,41 @@
+import { afterAll, expect, test } from '@jest/globals';
+import Database from 'libsql';
+import { openStore, Tables } from '../../lib/store/store.ts';
+import { closeWorlds, World } from '../support/world.ts';
+
+afterAll(closeWorlds);
+
+test('no query that a launch or the upkeep makes reads through past sessions', async () => {
+  const world = new World();
+  const store = await openStore({ stateDir: world.project, project: 'pay' });
+  await store.ready().finally(() => store.close());
+  const database = new Database(world.path('state.db'));
+  const steps = [];
+  const query = async (text, params = []) => {
+    steps.push(
+      ...database
+        .prepare(`EXPLAIN QUERY PLAN ${text}`)
+        .all(params)
+        .map(({ detail }) => detail),
+    );
+    return [];
+  };
+  const { sessions, tasks, tokens } = new Tables({ now: '0', query });
+  await Promise.all([
+    ...[sessions.get('s'), sessions.unfinished(), sessions.watchedBy('h'), sessions.overdue(), sessions.withJobs('h')],
+    ...[
+      sessions.leasing('t'),
+      sessions.unfinishedChildren('s'),
+      sessions.endedBefore(0, 'h', 1),
+      sessions.countByRole(),
+    ],
+    ...[tasks.get('t'), tasks.children('t'), tokens.find('x'), tokens.removeAll('s')],
+  ]);
+  database.close();
+
+  expect(steps.length).toBeGreaterThan(12);
+  // Each index but `sessions_by_end` is partial, and holds no past session.
+  expect(steps.filter((step) => /^SCAN (sessions|tasks|tokens)( USING INDEX sessions_by_end)?$/.test(step))).toEqual(
+    [],
+  );
+});
