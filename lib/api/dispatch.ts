@@ -7,7 +7,7 @@ import { HANDLERS } from './handlers/index.ts';
 import { type Fields, matchRoute, requirementOf } from './match.ts';
 
 export const MAX_BODY_BYTES = 512 * 1024;
-export const MAX_LAUNCH_BYTES = 4 * 1024 * 1024;
+const MAX_LAUNCH_BYTES = 4 * 1024 * 1024;
 
 /** The files that a caller named, which must be the ones in force. */
 export type NamedFiles = { config?: string; credentialPolicy?: string };

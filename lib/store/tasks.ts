@@ -6,8 +6,8 @@ export const TASK_STATES = ['open', 'running', 'stopped', 'done', 'failed'] as c
 export type TaskState = (typeof TASK_STATES)[number];
 
 /** These bound what one looping agent can add to the store. */
-export const MAX_ANNOTATIONS = 1000;
-export const MAX_CHILDREN = 1000;
+const MAX_ANNOTATIONS = 1000;
+const MAX_CHILDREN = 1000;
 
 export type Task = {
   id: string;

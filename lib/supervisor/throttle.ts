@@ -5,7 +5,7 @@ import { monotonicMs } from '../system/clock.ts';
 import type { Supervisor } from './supervisor.ts';
 
 /** The operator's refusals are all recorded. Anyone else's, this many an hour. */
-export const RECORDED_REFUSALS = 100;
+const RECORDED_REFUSALS = 100;
 
 const HOUR_MS = 3_600_000;
 

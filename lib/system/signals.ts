@@ -13,7 +13,7 @@ export function setDisposition(name: NodeJS.Signals, disposition: keyof typeof D
 }
 
 /** The code with which a shell reports death by this signal. */
-export function exitCodeOfSignal(name: string): number {
+function exitCodeOfSignal(name: string): number {
   return 128 + (constants.signals[name as NodeJS.Signals] ?? 0);
 }
 

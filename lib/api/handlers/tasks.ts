@@ -6,8 +6,8 @@ import { type Annotation, TASK_STATES } from '../../store/tasks.ts';
 import * as ledger from '../../supervisor/tasks.ts';
 import { type Context, handler, text } from '../handler.ts';
 
-export const MAX_TITLE = 500;
-export const MAX_TEXT = 65_536;
+const MAX_TITLE = 500;
+const MAX_TEXT = 65_536;
 
 const task = () => ({ task: z.string() });
 const fields = () => ({
