@@ -95,7 +95,8 @@ test("an agent outlives a restart of `serve`, with the caller's key in no file",
 
   const id = (await world.ok(['run', '--detach', '--', 'printenv', 'OPENAI_API_KEY'])).trim();
   await world.ok(['wait', id]);
-  expect(await world.ok(['logs', id])).toMatch(/^(?!bsp_).+\n$/);
+  await until(async () => (await world.ok(['logs', id])).includes('warning'));
+  expect(await world.ok(['logs', id])).toMatch(/^(?!bsp_).+\nwarning: the broker saw no request from .+\n$/);
 });
 
 test('a run that never reached the broker ends with a warning', async () => {

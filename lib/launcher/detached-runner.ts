@@ -17,6 +17,7 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
   const guard = new Guard(hostEnv);
   const answer = answerOnce();
   let log: ((line: string) => void) | undefined;
+  const onWarning = (message: string) => log?.(`warning: ${message}`);
   try {
     enter(cwd, order.umask);
     const client = new Client(await httpTransport(socket), readOperatorToken(stateDir) ?? '');
@@ -25,6 +26,7 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
       link: linkOf(
         { client, address: socket, stateDir, directions: { address: socket } },
         { request, task, cwd, hostEnv },
+        onWarning,
       ),
       cwd,
       hostEnv,
@@ -33,7 +35,7 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
       maxRestarts,
       guard,
       owner: new Owner(),
-      onWarning: (message) => log?.(`warning: ${message}`),
+      onWarning,
       onStart(agent) {
         const { session_id, task_id, warnings } = agent.plan;
         log = logOutput(stateDir, agent);
