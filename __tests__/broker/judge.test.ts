@@ -46,6 +46,10 @@ test("only the session's own placeholder opens the broker, and it opens nothing 
   expect(await failureOf(call({ ...plan, session_id: plain.session_id }))).toMatch(/^401/);
   await expect(authenticate(supervisor, plan.env.BERNSTEIN_BROKER_TOKEN)).rejects.toThrow(/token is unknown/);
   expect(mock.requests).toEqual([]);
+
+  expect((await call(plan)).status).toBe(200);
+  const altered = `Bearer ${plan.env.BERNSTEIN_BROKER_TOKEN.slice(0, -1)}!`;
+  expect(await failureOf(call(plan, undefined, { headers: { authorization: altered } }))).toMatch(/^401/);
 });
 
 test('no other route, and no request whose model is in doubt, reaches the upstream', async () => {

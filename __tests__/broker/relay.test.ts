@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { afterEach, expect, test } from '@jest/globals';
 import undiciClock from 'undici/lib/util/timers.js';
+import { Allowances } from '../../lib/broker/allowance.ts';
 import { testWith } from '../support/needs.ts';
 import { until, World } from '../support/world.ts';
 import { call, closeBrokers, failureOf, headersOf, startBroker, startMock, urlOf } from './support.ts';
@@ -130,6 +131,41 @@ test('a body past the limit is refused before it is sent', async () => {
   const outgoing = rawPost(await spawn(), { 'content-length': 65 * 1024 * 1024 });
   outgoing.flushHeaders();
   expect((await once(outgoing, 'response'))[0].statusCode).toBe(413);
+});
+
+test('an agent and its sub-agents share 128 MiB, which comes back and is no loss to others', async () => {
+  const { spawn } = await startBroker({ files: { '.bernstein/acl.yaml': { delegation: { default: ['default'] } } } });
+  const [parent, other] = [await spawn(), await spawn()];
+  const unfinished = [parent, await spawn({}, parent)].map((plan) =>
+    rawPost(plan, { 'content-length': 64 * 1024 * 1024 }),
+  );
+  for (const outgoing of unfinished) outgoing.flushHeaders();
+  await until(async () => (await call(parent)).status === 429);
+  expect(await failureOf(call(parent))).toMatch(/^429 .*at most 128 MiB/);
+  const chunked = rawPost(parent, { 'transfer-encoding': 'chunked' }).end('{"model":"small"}');
+  expect((await once(chunked, 'response'))[0].statusCode).toBe(429);
+  expect((await call(other)).status).toBe(200);
+
+  unfinished[0].destroy();
+  await until(async () => (await call(parent)).status === 200);
+});
+
+test('an agent has at most 256 requests under way', () => {
+  const allowances = new Allowances();
+  const shares = Array.from({ length: 257 }, () => allowances.open('agent'));
+  expect(() => shares[255].take(0)).not.toThrow();
+  expect(() => shares[256].take(0)).toThrow('at most 256 requests');
+  for (const share of shares.slice(255)) share.release();
+  expect(() => allowances.open('agent').take(0)).not.toThrow();
+});
+
+test('a body of undeclared length arrives whole', async () => {
+  const { spawn, mock } = await startBroker();
+  const pieces = ['{"model"', ':"small","text":"', 'a'.repeat(200_000), '"}'];
+  const outgoing = rawPost(await spawn());
+  for (const piece of pieces) outgoing.write(piece);
+  await once(outgoing.end(), 'response');
+  expect(JSON.stringify(mock.requests[0].body)).toBe(pieces.join(''));
 });
 
 test('a WebSocket upgrade gets the 426 on which codex falls back', async () => {

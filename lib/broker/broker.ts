@@ -6,9 +6,11 @@ import { PROVIDER_IDS, type Provider } from '../adapters/providers.ts';
 import { asSupervisorError, ERROR_KINDS, SupervisorError } from '../common/errors.ts';
 import { BROKER_PATH } from '../pipeline/broker.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
+import { Allowances, type Share } from './allowance.ts';
 import { APIS } from './apis.ts';
 import { createDispatcher } from './dispatcher.ts';
 import { judgeRequest } from './judge.ts';
+import { Lessees } from './lessees.ts';
 import { countRelayed } from './records.ts';
 import { relay } from './relay.ts';
 
@@ -20,10 +22,13 @@ const COUNT_AFTER_MS = 20;
 /** Stands between agents and model providers. It owns the connections to them, and an idle one keeps no process alive. */
 export class Broker {
   readonly #supervisor: Supervisor;
+  readonly #lessees: Lessees;
+  readonly #allowances = new Allowances();
   #dispatcher: Dispatcher | undefined;
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
+    this.#lessees = new Lessees(supervisor);
   }
 
   /** Answers a request under `BROKER_PATH`, in its provider's own shape if it goes no further. */
@@ -33,10 +38,13 @@ export class Broker {
     const cut = () => response.destroy();
     // Before the lease is looked at, so that its end cannot fall between the two.
     leases.on(id, cut);
+    let share: Share | undefined;
     try {
       // Codex tries a WebSocket first, and on this status alone falls back to HTTP.
       if (request.headers.upgrade === 'websocket') return sendError(response, provider, 426, 'only HTTP is relayed');
-      const outgoing = await judgeRequest(this.#supervisor, { id, provider, target, request });
+      const lessee = await this.#lessees.authenticate(id, request.headers);
+      share = this.#allowances.open(lessee.root);
+      const outgoing = await judgeRequest(this.#supervisor, { id, provider, target, request, lessee, share });
       this.#dispatcher ??= createDispatcher(location.env);
       const relayed = relay(this.#dispatcher, outgoing, response);
       await Promise.race([relayed.catch(() => {}), delay(COUNT_AFTER_MS)]);
@@ -44,6 +52,7 @@ export class Broker {
     } catch (error) {
       if (!response.headersSent) sendFailure(response, provider, asSupervisorError(error));
     } finally {
+      share?.release();
       leases.off(id, cut);
     }
   }

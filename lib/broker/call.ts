@@ -1,7 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import type { Provider } from '../adapters/providers.ts';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
+import type { Share } from './allowance.ts';
 import { APIS } from './apis.ts';
+import { readBody } from './body.ts';
 import { modelsOf } from './models.ts';
 
 /** A request that the broker relays, read whole. */
@@ -11,41 +13,31 @@ export interface Call {
   body?: Buffer;
 }
 
-/** Twice what Anthropic's API takes. */
-const MAX_BODY_BYTES = 64 * 1024 * 1024;
 const JSON_TYPE = /^application\/json\s*(;\s*charset="?utf-8"?)?$/i;
 const RESERVED_PARAMETER = /(^|\.)model$|^key$/i;
 
 /** `target` is the path and the query below the provider's base URL. */
-export async function readCall(request: IncomingMessage, provider: Provider, target: string): Promise<Call> {
+export async function readCall(
+  request: IncomingMessage,
+  provider: Provider,
+  target: string,
+  share: Share,
+): Promise<Call> {
   const [path = '', ...query] = target.split('?');
   const call = request.method === 'POST' && APIS[provider].calls.exec(path);
   if (!call && !(request.method === 'GET' && APIS[provider].lists.test(path))) {
     throw new SupervisorError('not_found', 'the broker relays only inference, token counts and model lists');
   }
-  const parameter = [...new URLSearchParams(query.join('?')).keys()].find((name) => RESERVED_PARAMETER.test(name));
-  if (parameter) throw new RefusedError('the broker takes neither a model nor a key in the query');
+  const parameters = query.length > 0 ? [...new URLSearchParams(query.join('?')).keys()] : [];
+  if (parameters.some((name) => RESERVED_PARAMETER.test(name)))
+    throw new RefusedError('the broker takes neither a model nor a key in the query');
+  share.take(0);
   if (!call) return { models: [] };
 
   // Read as a form, in another charset or once inflated, the same bytes could name another model.
   if (!JSON_TYPE.test(request.headers['content-type'] ?? '') || request.headers['content-encoding']) {
     throw new RefusedError('cannot tell which model this request calls: its body is not plain `application/json`');
   }
-  const body = await readBody(request);
+  const body = await readBody(request, share);
   return { models: modelsOf(body, call[1]), body };
-}
-
-function readBody(request: IncomingMessage): Promise<Buffer> {
-  const tooLarge = () => new SupervisorError('too_large', `the request is larger than ${MAX_BODY_BYTES} bytes`);
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= MAX_BODY_BYTES) chunks.push(chunk);
-      else reject(tooLarge());
-    });
-    request.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
-  });
 }

@@ -1,17 +1,16 @@
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { PROVIDERS, type Provider } from '../adapters/providers.ts';
 import { usualUpstream } from '../adapters/upstreams.ts';
 import { admit, wouldRefuse } from '../admission/evaluate.ts';
 import { explainRefusal } from '../admission/explain.ts';
-import type { AdmissionDecision, Subject } from '../admission/types.ts';
-import type { Variables } from '../common/environment.ts';
+import type { AdmissionDecision } from '../admission/types.ts';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
-import { openPlaceholder } from '../secrets/placeholder.ts';
 import { asProviderKey } from '../secrets/provider-key.ts';
-import { type BrokerGrant, brokerGrantOf } from '../store/broker-grant.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
+import type { Share } from './allowance.ts';
 import { APIS } from './apis.ts';
 import { type Call, readCall } from './call.ts';
+import type { Lessee } from './lessees.ts';
 import { recordRefusal, recordWarning } from './records.ts';
 import type { Outgoing } from './relay.ts';
 
@@ -22,19 +21,17 @@ export interface Incoming {
   /** The path and the query below the provider's base URL. */
   target: string;
   request: IncomingMessage;
+  lessee: Lessee;
+  share: Share;
 }
 
-/** A live session whose placeholder was presented, with the keys which that carried. */
-type Lessee = BrokerGrant & { subject: Subject; keys: Variables };
-
-/** Placeholder, route, model, admission, and only then the key. Returns what to send, or throws the refusal. */
+/** Route, model, admission, and only then the key. Returns what to send, or throws the refusal. */
 export async function judgeRequest(supervisor: Supervisor, incoming: Incoming): Promise<Outgoing & Call> {
-  const { id, provider, target, request } = incoming;
+  const { provider, target, request, lessee, share } = incoming;
   const { headers } = request;
-  const lessee = await authenticate(supervisor, id, headers);
   let objection: AdmissionDecision | undefined;
   try {
-    const { models, body } = await readCall(request, provider, target);
+    const { models, body } = await readCall(request, provider, target, share);
     const { upstream, key } = await destinationOf(supervisor, lessee, provider);
     // A model list calls no model, so only its upstream is new to the rules.
     const decisions = (body ? models : [lessee.subject.model]).map((model) =>
@@ -50,22 +47,6 @@ export async function judgeRequest(supervisor: Supervisor, incoming: Incoming): 
     if (error instanceof SupervisorError) await recordRefusal(supervisor, incoming, error, objection);
     throw error;
   }
-}
-
-async function authenticate({ leases }: Supervisor, id: string, headers: IncomingHttpHeaders): Promise<Lessee> {
-  const session = await leases.live(id);
-  const [broker, subject] = [brokerGrantOf(session), session?.subject];
-  if (broker && subject) {
-    for (const offered of [
-      headers.authorization?.replace(/^Bearer +/i, ''),
-      headers['x-api-key'],
-      headers['x-goog-api-key'],
-    ]) {
-      const keys = typeof offered === 'string' && openPlaceholder(offered, broker.seal);
-      if (keys) return { ...broker, subject, keys };
-    }
-  }
-  throw new SupervisorError('unauthenticated', "the key is not this session's placeholder, or its lease has ended");
 }
 
 async function destinationOf(supervisor: Supervisor, { routes, keys }: Lessee, provider: Provider) {
