@@ -1,6 +1,8 @@
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
 import { afterEach, expect, test } from '@jest/globals';
 import { describeCommand } from '../../lib/adapters/describe.ts';
-import { call, closeBrokers, failureOf, startBroker, startMock } from './support.ts';
+import { call, closeBrokers, failureOf, headersOf, startBroker, startMock, urlOf } from './support.ts';
 
 afterEach(closeBrokers);
 
@@ -144,4 +146,71 @@ test("a sub-agent has at most its parent's keys and upstreams, for as long as it
 
   await supervisor.leases.stop(parent.session_id, 'stop');
   expect(await failureOf(call(child, 'openai/responses'))).toMatch(/^401/);
+});
+
+test.each([false, true])('what an `env` source reads is no ordinary variable (broker: %s)', async (broker) => {
+  const env = { WORK_KEY: 'marker-model', WORK_GH: 'marker-github', WORK_TEAM: 'pay', GH_TOKEN: 'granted' };
+  const secrets = { ANTHROPIC_API_KEY: { env: 'WORK_KEY' }, OTHER: { env: 'WORK_GH' }, GH_TOKEN: { env: 'GH_TOKEN' } };
+  const policy = { enabled: true, known_keys: ['GH_TOKEN'], roles: { default: ['GH_TOKEN'] }, passthrough: ['WORK_*'] };
+  const { spawn } = await startBroker({
+    env,
+    settings: { secrets },
+    files: { '.bernstein/credential_policy.yaml': policy },
+  });
+  const plan = await spawn({ env, broker });
+  expect(JSON.stringify(plan)).not.toContain('marker');
+  expect(plan.env).toMatchObject({ WORK_TEAM: 'pay', GH_TOKEN: 'granted' });
+});
+
+test('a model key is withheld under any other name, whether or not the project grants it', async () => {
+  const granted = ['GEMINI_API_KEY', 'OPENAI_API_KEY', 'ALIAS'];
+  const policy = { enabled: true, known_keys: granted, roles: { default: granted }, passthrough: ['WORK_*'] };
+  const [long, files] = ['marker-of-twenty-characters', { '.bernstein/credential_policy.yaml': policy }];
+  const { spawn, world } = await startBroker({ files });
+  const GEMINI_API_KEY = { command: ['echo', 'marker-command'] };
+  world.settings({ secrets: { ANTHROPIC_API_KEY: { file: world.write('../key', 'marker-file') }, GEMINI_API_KEY } });
+  const copies = { WORK_A: 'marker-file\n', WORK_B: 'marker-command', WORK_C: `Bearer ${long}`, ALIAS: long };
+  const plan = await spawn({ env: { ...copies, OPENAI_API_KEY: long, XAI_API_KEY: 'x', WORK_DIR: '/x' } });
+  expect(JSON.stringify(plan)).not.toContain('marker');
+  expect([plan.keys, plan.env.WORK_DIR]).toEqual([[], '/x']);
+});
+
+test("without the broker, the supervisor's key is kept from an endpoint that only the project names", async () => {
+  const { url } = await startMock();
+  const role_model_policy = { qa: { base_url: url }, docs: { base_url: 'https://api.anthropic.com/' } };
+  const { spawn } = await startBroker({
+    settings: { upstreams: {} },
+    files: { 'bernstein.yaml': { role_model_policy }, '.bernstein/acl.yaml': { delegation: { default: ['qa'] } } },
+  });
+  const request = { argv: ['claude'], role: 'qa', broker: false };
+  const parent = await spawn({ ...request, role: 'default' });
+  for (const caller of [undefined, parent]) {
+    await expect(spawn(request, caller)).rejects.toMatchObject({
+      code: 'refused',
+      hint: expect.stringContaining(`--endpoint ${url}`),
+    });
+  }
+  expect((await spawn({ ...request, endpoint: url })).env.ANTHROPIC_API_KEY).toBe('held-key');
+  expect((await spawn({ ...request, role: 'docs' })).env.ANTHROPIC_API_KEY).toBe('held-key');
+  const own = await spawn({ ...request, keys: ['OPENAI_API_KEY'], env: { OPENAI_API_KEY: 'mine' } });
+  expect(own.env).toMatchObject({ ANTHROPIC_BASE_URL: url, OPENAI_API_KEY: 'mine' });
+});
+
+test('an agent that is not brokered cannot launch one that is', async () => {
+  const { spawn, mock } = await startBroker({
+    files: { '.bernstein/acl.yaml': { delegation: { default: ['default'] } } },
+  });
+  const parent = await spawn({ broker: false });
+  for (const endpoint of [undefined, `${mock.url}/any/path`]) {
+    await expect(spawn({ broker: true, endpoint }, parent)).rejects.toThrow(/its parent is not brokered/);
+  }
+});
+
+test("a container's socket serves no broker", async () => {
+  const { spawn, mock, hub } = await startBroker();
+  const plan = await spawn();
+  const options = { socketPath: await hub.leaseSocket(), method: 'POST', headers: headersOf(plan) };
+  const outgoing = httpRequest(urlOf(plan, 'anthropic/v1/messages'), options).end('{"model":"small"}');
+  expect((await once(outgoing, 'response'))[0].statusCode).toBe(401);
+  expect(mock.requests).toEqual([]);
 });

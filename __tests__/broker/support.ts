@@ -39,7 +39,7 @@ export async function startBroker({ files, settings, env, tls } = {}) {
     const asked = { argv: ['agent'], env: parent?.env ?? {}, broker: !parent, ...request };
     return launch(supervisor, { caller, target, hub, request: asked });
   }
-  return { mock, world, supervisor, spawn };
+  return { mock, world, supervisor, hub, spawn };
 }
 
 /** Posts to the broker as the agent of `plan` would. `path` starts with the provider's id. */

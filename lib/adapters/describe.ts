@@ -25,6 +25,7 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
   const toldModel = tell('model', model, command);
   // A brokered agent is told of the broker alone, once it has a lease.
   const toldEndpoint = brokered ? {} : tell('endpoint', endpoint, command);
+  const isSentByProject = endpoint?.by === 'project' && (toldEndpoint.args || toldEndpoint.variables);
   const settings = [...(adapter.settings ?? []), adapter.model?.variable, !brokered && adapter.endpoint?.variable];
   const inherited = Object.fromEntries(settings.flatMap((name) => (name ? [[name, request.env[name]]] : [])));
 
@@ -33,6 +34,7 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
     model: observed('model', model),
     endpoint: observed('endpoint', brokered ? brokered.endpoint : endpoint),
     upstreams: brokered?.upstreams,
+    projectEndpointFor: isSentByProject ? (adapter.broker?.providers ?? []) : undefined,
     argv: [...invocation.head, ...(toldModel.args ?? []), ...(toldEndpoint.args ?? []), ...invocation.args],
     variables: variablesOf({ ...inherited, ...toldModel.variables, ...toldEndpoint.variables }),
     decisive: [

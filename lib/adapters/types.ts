@@ -29,6 +29,8 @@ export interface DescribedCommand {
   endpoint: Observed;
   /** Set under the broker: where it would call each provider. */
   upstreams?: readonly Upstream[];
+  /** Set when the agent is told an endpoint that only the project names: the APIs that it may speak there. */
+  projectEndpointFor?: readonly Provider[];
   /** The command, with whatever a flag or the project chose passed on to the agent. */
   argv: readonly string[];
   /** The adapter's own non-secret settings for the child: config directory, model, endpoint. */

@@ -18,11 +18,8 @@ export function chooseUpstreams(
   const named = chosen && { value: baseUrl(chosen), source: chosen.source };
   // Naming what one provider's upstream already is moves no other provider there.
   const isUsual = providers.some((provider) => usual(provider) === named?.value);
-  if (chosen?.by === 'project' && !isUsual) {
-    throw new RefusedError(`the broker sends no key to \`${named?.value}\`, which only bernstein.yaml names`, {
-      hint: `if you trust it with your key, pass \`--endpoint ${named?.value}\``,
-    });
-  }
+  if (named && chosen.by === 'project' && !isUsual)
+    throw projectEndpointRefusal('the broker sends no key', named.value);
 
   const upstreams = PROVIDER_IDS.map((provider): Upstream => {
     const isOwn = providers.includes(provider);
@@ -44,6 +41,12 @@ export function chooseUpstreams(
 export function usualUpstream(provider: Provider, configured: ProviderUrls): string {
   const value = configured[provider];
   return value ? baseUrl({ value, source: `\`upstreams.${provider}\`` }) : PROVIDERS[provider].url;
+}
+
+export function projectEndpointRefusal(what: string, url: string): RefusedError {
+  return new RefusedError(`${what} to \`${url}\`, which only bernstein.yaml names`, {
+    hint: `if you trust it with the key, pass \`--endpoint ${url}\``,
+  });
 }
 
 function recipeOf({ adapter, flags, invocation }: AgentCommand): BrokerRecipe {

@@ -10,6 +10,7 @@ import { asProviderKey } from '../secrets/provider-key.ts';
 import { type BrokerGrant, brokerGrantOf } from '../store/broker-grant.ts';
 import type { Granted } from './credentials.ts';
 import type { DescribedSpawn } from './describe.ts';
+import { copiesOfModelKeys } from './model-keys.ts';
 import type { JudgedSpawn } from './types.ts';
 
 /** On the agents' port. A session's id and a provider's follow. */
@@ -19,7 +20,14 @@ export const BROKER_PATH = '/broker/';
 export function brokerView({ request, parent, policy }: JudgedSpawn): { env: Variables; upstreams?: ProviderUrls } {
   const { broker, upstreams } = policy.settings;
   const inherited = brokerGrantOf(parent)?.routes.map(({ provider, upstream }) => [provider, upstream]);
-  if (!inherited) return { env: request.env, upstreams: broker || request.broker ? upstreams : undefined };
+  if (!inherited) {
+    if (!broker && !request.broker) return { env: request.env };
+    if (!parent) return { env: request.env, upstreams };
+    // With routes of its own, an agent could have the supervisor call any host, from outside the agent's sandbox.
+    throw new RefusedError("a sub-agent runs under its parent's broker setting, and its parent is not brokered", {
+      hint: 'launch the parent with --broker',
+    });
+  }
   const isParents = ([name, value]: [string, string]) => name.endsWith('_BASE_URL') && value.includes(BROKER_PATH);
   return {
     env: Object.fromEntries(Object.entries(request.env).filter((entry) => !isParents(entry))),
@@ -39,7 +47,10 @@ export async function throughBroker(
   const routes = parents
     ? inheritRoutes(parents, upstreams, modelKeys)
     : planRoutes(upstreams, holdersOf(spawn, modelKeys));
-  const { placeholder, seal } = sealPlaceholder(await callerKeys(spawn, routes));
+  const carried = await keysHeldBy('caller', spawn, routes);
+  // The supervisor's own are read now, so that a failing source refuses the spawn.
+  const held = await keysHeldBy('supervisor', spawn, routes);
+  const { placeholder, seal } = sealPlaceholder(carried);
   const { argv, variables } = attachBroker(command, {
     urlOf: (provider) => `${httpUrl}${BROKER_PATH}${encodeURIComponent(spawn.id)}/${provider}`,
     placeholder,
@@ -47,18 +58,17 @@ export async function throughBroker(
   });
   spawn.account.note({ routes });
 
+  const copies = await copiesOfModelKeys(spawn, filtered.variables, { ...carried, ...held });
   const isModelKey = (name: string) => MODEL_KEYS.includes(name);
-  const withheld = [
-    ...Object.keys(spawn.request.env).filter(isModelKey),
-    ...routes.flatMap(({ key }) => key?.name ?? []),
-  ];
-  const kept = Object.entries(filtered.variables).filter(([name]) => !isModelKey(name));
+  const withheld = Object.keys({ ...spawn.request.env, ...carried, ...held }).filter(isModelKey);
+  const kept = Object.entries(filtered.variables).filter(([name]) => !isModelKey(name) && !copies.includes(name));
   return {
     argv,
     variables: { ...Object.fromEntries(kept), ...variables },
-    keys: filtered.keys,
+    keys: filtered.keys.filter((name) => !copies.includes(name)),
     verdicts: [
       ...filtered.verdicts,
+      ...copies.map((name) => ({ name, kept: false, reason: 'it holds a model key, under the broker' })),
       ...withheld.map((name) => ({ name, kept: false, reason: 'a model key, under the broker' })),
       ...Object.entries(variables).map(([name, value]) => ({
         name,
@@ -70,12 +80,11 @@ export async function throughBroker(
   };
 }
 
-/** A sub-agent gets only what its parent holds and sent: never a value from the supervisor. */
-function holdersOf({ request, parent, policy }: JudgedSpawn, granted: readonly string[]): Map<string, KeyHolder> {
+function holdersOf({ request, policy }: JudgedSpawn, granted: readonly string[]): Map<string, KeyHolder> {
   const holders = new Map<string, KeyHolder>();
   for (const name of granted) {
-    if (!parent && policy.settings.secrets.has(name)) holders.set(name, 'supervisor');
-    else if (request.env[name] && (!parent || parent.keys.includes(name))) holders.set(name, 'caller');
+    if (policy.settings.secrets.has(name)) holders.set(name, 'supervisor');
+    else if (request.env[name]) holders.set(name, 'caller');
   }
   return holders;
 }
@@ -88,15 +97,14 @@ function inheritRoutes(parent: BrokerGrant, upstreams: readonly Upstream[], gran
   return parent.routes.filter(({ key }) => key === undefined || granted.includes(key.name));
 }
 
-/** The values that the placeholder must carry. The supervisor's own are read too, so that a failing source refuses now. */
-async function callerKeys(spawn: JudgedSpawn, routes: readonly Route[]): Promise<Variables> {
-  const carried: Record<string, string> = {};
-  for (const { name, holder } of routes.flatMap(({ key }) => key ?? [])) {
+async function keysHeldBy(holder: KeyHolder, spawn: JudgedSpawn, routes: readonly Route[]): Promise<Variables> {
+  const values: Record<string, string> = {};
+  for (const { name } of routes.flatMap(({ key }) => (key?.holder === holder ? key : []))) {
     const source = holder === 'supervisor' && spawn.policy.settings.secrets.get(name);
-    if (source) asProviderKey(name, await spawn.secrets.read(name, source));
-    if (holder === 'caller') carried[name] = asProviderKey(name, sentKeys(spawn)[name]);
+    if (source) values[name] = asProviderKey(name, await spawn.secrets.read(name, source));
+    if (holder === 'caller') values[name] = asProviderKey(name, sentKeys(spawn)[name]);
   }
-  return carried;
+  return values;
 }
 
 function sentKeys({ request, parent }: JudgedSpawn): Variables {

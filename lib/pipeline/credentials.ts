@@ -9,6 +9,7 @@ import type { BrokerGrant } from '../store/broker-grant.ts';
 import { throughBroker } from './broker.ts';
 import type { DescribedSpawn } from './describe.ts';
 import { bypassProxy } from './http-reach.ts';
+import { refuseProjectEndpoint } from './model-keys.ts';
 import type { JudgedSpawn } from './types.ts';
 
 export interface Granted {
@@ -36,6 +37,7 @@ export async function filterCredentials(spawn: JudgedSpawn, described: Described
   const keys = await Promise.all(handed.map((name) => findKey(spawn, name, grant.rule ?? 'scoping being off')));
   const filtered = environmentOf(spawn, described, keys);
   requireAsJudged(described, filtered);
+  refuseProjectEndpoint(spawn, described.command, filtered.keys);
   const granted = upstreams ? await throughBroker(spawn, described, filtered, brokered) : filtered;
 
   if (offBecause !== undefined) account.warn('credentials', `credential scoping is off: ${offBecause}`);
@@ -60,9 +62,17 @@ function describeGrant({ rule, keys }: ReturnType<typeof grantKeys>, requested: 
 function environmentOf(spawn: JudgedSpawn, { command, httpUrl }: DescribedSpawn, keys: readonly Key[]): Granted {
   const { env } = spawn.request;
   const { policy } = spawn.policy.credentials;
-  const ordinary = ordinaryVariables(policy, env);
+  // Embedded, the supervisor's environment is the caller's. A secret leaves it only by a grant of the secret's name.
+  const sources = [...spawn.policy.settings.secrets.values()];
+  const isSource = (name: string) => sources.some((source) => source.kind === 'env' && source.variable === name);
+  const ordinary = ordinaryVariables(
+    policy,
+    Object.fromEntries(Object.entries(env).filter(([name]) => !isSource(name))),
+  );
   const bypass = httpUrl ? bypassProxy(ordinary, httpUrl) : {};
-  const settings = Object.entries(command.variables).filter(([name]) => !policy.knownKeys.includes(name));
+  const settings = Object.entries(command.variables).filter(
+    ([name]) => !policy.knownKeys.includes(name) && !isSource(name),
+  );
   const held = keys.flatMap(({ name, value }) => (value === undefined ? [] : [[name, value] as const]));
   return {
     argv: command.argv,
@@ -70,6 +80,9 @@ function environmentOf(spawn: JudgedSpawn, { command, httpUrl }: DescribedSpawn,
     keys: held.map(([name]) => name),
     verdicts: [
       ...Object.keys({ ...env, ...bypass }).map((name) => whyOrdinary(policy, name)),
+      ...Object.keys(env)
+        .filter(isSource)
+        .map((name) => ({ name, kept: false, reason: 'a secret source reads it' })),
       ...settings.map(([name]) => ({ name, kept: true, reason: `a setting of ${command.adapter.value}` })),
       ...keys.map(({ name, value, reason }) => ({ name, kept: value !== undefined, reason })),
     ],

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import type { Api } from '../api/handler.ts';
 import type { Hub } from '../pipeline/types.ts';
 import type { Supervisor } from '../supervisor/supervisor.ts';
-import { agentListener } from './agent-listener.ts';
+import { agentListener, leaseSocketListener } from './agent-listener.ts';
 import { closeServer, httpServer, listen } from './http.ts';
 import { listenOnSocket, prepareSocketDirectory, socketPath } from './sockets.ts';
 
@@ -39,7 +39,7 @@ export class AgentHub implements Hub {
     const path = this.#leaseSocketPath;
     for (const directory of [dirname(dirname(path)), dirname(path)]) prepareSocketDirectory(directory);
     // A container's user can be anyone. The socket is as open as the loopback port, and as useless without a lease.
-    this.#onSocket ??= listenOnSocket(this.#server(), path, 0o666);
+    this.#onSocket ??= listenOnSocket(httpServer(leaseSocketListener(this.api)).unref(), path, 0o666);
     await this.#onSocket;
     return path;
   }
@@ -59,10 +59,6 @@ export class AgentHub implements Hub {
   }
 
   #listenOnPort(port: number): Promise<Server> {
-    return listen(this.#server(), { host: '127.0.0.1', port });
-  }
-
-  #server(): Server {
-    return httpServer(agentListener(this.api, 'agents')).unref();
+    return listen(httpServer(agentListener(this.api, 'agents')).unref(), { host: '127.0.0.1', port });
   }
 }

@@ -1,21 +1,28 @@
-import type { RequestListener } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import type { Api, Listener } from '../api/handler.ts';
 import type { Broker } from '../broker/broker.ts';
 import { BROKER_PATH } from '../pipeline/broker.ts';
 import { apiListener } from './http.ts';
 
-/** What an agent can reach: the broker, the route table, and MCP over that. */
+/** What an agent can reach over a network: the broker, the route table, and MCP over that. */
 export function agentListener(api: Api, listener: Listener): RequestListener {
   let broker: Promise<Broker> | undefined;
   return apiListener(api, listener, async (request, response) => {
-    if (request.url?.startsWith(BROKER_PATH)) {
-      broker ??= import('../broker/broker.ts').then(({ Broker }) => new Broker(api.supervisor));
-      await (await broker).answer(request, response);
-      return true;
-    }
-    if (request.url !== '/mcp') return false;
-    const { answerMcp } = await import('../mcp/http.ts');
-    await answerMcp(api, listener, request, response);
+    if (!request.url?.startsWith(BROKER_PATH)) return answerIfMcp(api, listener, request, response);
+    broker ??= import('../broker/broker.ts').then(({ Broker }) => new Broker(api.supervisor));
+    await (await broker).answer(request, response);
     return true;
   });
+}
+
+/** The same without the broker, which on a mounted socket would be a way out of a container that has no network. */
+export function leaseSocketListener(api: Api): RequestListener {
+  return apiListener(api, 'agents', (request, response) => answerIfMcp(api, 'agents', request, response));
+}
+
+async function answerIfMcp(api: Api, listener: Listener, request: IncomingMessage, response: ServerResponse) {
+  if (request.url !== '/mcp') return false;
+  const { answerMcp } = await import('../mcp/http.ts');
+  await answerMcp(api, listener, request, response);
+  return true;
 }
