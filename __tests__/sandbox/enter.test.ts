@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
+import { chmodSync, chownSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
+import { planBoundary } from '../../lib/pipeline/boundary.ts';
 import { projectPolicyPaths } from '../../lib/policy/candidates.ts';
 import { locate } from '../../lib/policy/location.ts';
 import { enterSandbox, leaveSandbox, previewSandbox } from '../../lib/sandbox/enter.ts';
 import { planSandbox } from '../../lib/sandbox/plan.ts';
-import { testWith } from '../support/needs.ts';
+import { ROOT_USER, testWith } from '../support/needs.ts';
 import { closeWorlds, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
@@ -35,6 +36,7 @@ async function request(world, argv, { cwd = world.project, env = world.env, sett
     agentConfigPaths: [],
     protectedPaths: [...projectPolicyPaths(world.project), world.path('.sdd')],
     hiddenPaths: [],
+    credentialPaths: [],
     ...rest,
   });
   return [plan, { argv, env, cwd, hostEnv: world.env, terminal: false }];
@@ -203,7 +205,10 @@ test('secrets are hidden, also behind a link, and templates are not', async () =
   const read = (path) => `grep marker ${path}`;
   await expectAccess(
     world,
-    { can: shown.map(read), cannot: [...secrets.map(read), 'mv secrets x', 'echo >.env'] },
+    {
+      can: shown.map(read),
+      cannot: [...secrets.map(read), 'mv secrets x', 'echo >.env', 'mv apps .cache', 'mv apps/web web'],
+    },
     { hiddenPaths: [world.path('secrets/key')], agentConfigPaths: [join(world.home, '.claude')] },
   );
 });
@@ -265,6 +270,121 @@ test('the environment arrives exactly, and no value is in an argument', async ()
   const { stdout } = await run(world, ['env', '-0'], { env });
   expect(stdout.split('\0').slice(0, -1).sort()).toEqual(['EMPTY=', `KEY=${env.KEY}`, `PATH=${env.PATH}`]);
   expect(previewSandbox(...(await request(world, ['env'], { env }))).join(' ')).not.toContain('marker');
+});
+
+test('a backend is never taken from the project or a writable path, by any link', async () => {
+  const planted = ['.venv/bin', 'src/bin', '../home/.codex/bin', '../home/cache'];
+  const files = [...planted, '../safe'].flatMap((directory) => [`${directory}/bwrap`, `${directory}/docker`]);
+  const world = new World(Object.fromEntries([...files, '../links/x', '../hops/x'].map((path) => [path, ''])));
+  for (const path of files) chmodSync(world.path(path), 0o755);
+  symlinkSync(world.path('.venv/bin'), world.path('../alias'));
+  symlinkSync(world.path('.venv/bin/bwrap'), world.path('../links/bwrap'));
+  symlinkSync('/bin/true', world.path('src/hop'));
+  symlinkSync(world.path('src/hop'), world.path('../hops/bwrap'));
+  const pathOf = (...directories) => directories.map((directory) => world.path(directory)).join(':');
+  const options = {
+    cwd: world.path('src'),
+    agentConfigPaths: [join(world.home, '.codex')],
+    settings: { writable: [join(world.home, 'cache')], image: 'agent' },
+    leaseSocket: async () => '/state/lease/api.sock',
+  };
+
+  world.env.PATH = pathOf(...planted, '../alias', '../links', '../hops');
+  await expect(run(world, ['true'], options)).rejects.toThrow('/.venv/bin/bwrap` is in the project');
+  world.env.PATH += `:${pathOf('../safe')}`;
+  expect(previewSandbox(...(await request(world, ['true'], options)))).toContain(world.path('../safe/bwrap'));
+
+  const { argv, env, cleanup } = enterSandbox(...(await request(world, ['true'], { ...options, backend: 'docker' })));
+  await leaveSandbox({ ...cleanup, removeContainer: undefined });
+  expect([argv[0], env.PATH]).toEqual([world.path('../safe/docker'), pathOf('../links', '../hops', '../safe')]);
+});
+
+testWith('bwrap', ROOT_USER).each([
+  ['.', '311'],
+  ['apps', '600'],
+  ['.git/modules', '000'],
+])("`%s` with mode %s is refused if it is the user's own, who could reopen it", async (path, mode) => {
+  const world = new World({ 'apps/.env': '', '.git/HEAD': '', '.git/modules/a/HEAD': '' });
+  const asked = await request(world, ['true']);
+  const previewAsNobody = () => {
+    process.seteuid(65534);
+    try {
+      return previewSandbox(...asked);
+    } finally {
+      process.seteuid(0);
+    }
+  };
+  execFileSync('chmod', ['-R', 'a+rX', world.base]);
+  chmodSync(world.path(path), mode);
+  expect(previewAsNobody()).toContain('--chdir');
+  chownSync(world.path(path), 65534, 65534);
+  expect(previewAsNobody).toThrow(`cannot look in \`${world.path(path)}\``);
+});
+
+test("files that the caller's or the supervisor's variables name are hidden from a runner that has neither", async () => {
+  const files = ['caller.json', 'kube-a', 'kube-b', 'pgpass', 'client key'];
+  const world = new World(Object.fromEntries([...files, 'other'].map((path) => [path, 'marker'])));
+  const env = { ...world.env, KUBECONFIG: `${world.path('kube-a')}:${world.path('kube-b')}` };
+  const settings = {
+    sandbox: { writable: [], readable: [], hidden: [] },
+    secrets: new Map(),
+    store: `postgres://user@/db?sslkey=${encodeURIComponent(world.path('client key'))}`,
+  };
+  const spawn = {
+    request: { env: { GOOGLE_APPLICATION_CREDENTIALS: 'caller.json', AWS_CONFIG_FILE: '{"key":"inline"}' } },
+    policy: { settings, executors: {} },
+    location: { ...world.location, env: { ...env, PGPASSFILE: world.path('pgpass') } },
+    hub: {},
+  };
+  const plan = await planBoundary(spawn, { backend: 'bwrap' }, { configPaths: [] }, '');
+  expect(JSON.stringify(plan)).not.toContain('inline');
+  const { hiddenPaths, credentialPaths } = plan;
+  const cannot = files.map((path) => `grep marker '${path}'`);
+  await expectAccess(world, { cannot, can: ['grep marker other'] }, { hiddenPaths, credentialPaths });
+});
+
+test('hiding a directory above one that the operator opened lifts no protection there', async () => {
+  const world = new World({ 'bernstein.yaml': '' });
+  const options = { credentialPaths: [world.base], settings: { writable: [world.project] } };
+  await expectAccess(world, { cannot: ['echo >bernstein.yaml'], can: ['echo >new'] }, options);
+});
+
+test('a tracked `.env` file is shown while it is as git has it, and adding its name shows no other', async () => {
+  const world = repository({ '.envrc': 'marker', 'src/.env.test': 'marker', '.env.changed': 'old' });
+  world.write('.env.changed', 'marker');
+  world.write('.env', 'marker');
+  git(world, 'update-index', '--skip-worktree', '.env.changed');
+  const can = ['grep marker .envrc', 'grep marker src/.env.test', 'git diff --quiet', 'git add .env'];
+  const cannot = ['grep marker .env', 'grep marker .env.changed', 'echo >.envrc'];
+  await expectAccess(world, { can, cannot });
+  git(world, 'update-index', '--no-skip-worktree', '.env.changed');
+  await expectAccess(world, { cannot });
+});
+
+test('what git includes, and the hooks that any of its files name, cannot be changed', async () => {
+  const world = repository({
+    '.gitconfig': '[includeIf "onbranch:x]"] PATH = "conf/a b" ; comment\r\n',
+    'conf/a b': '[core]\n\thooksPath = team-hooks # comment\n[other]\n\tpath = ../src/main.c\n',
+    '.git/modules/library/HEAD': '',
+    '.git/modules/library/config': '[core]\nworktree = ../../../src\n',
+  });
+  git(world, 'config', 'include.path', '../.gitconfig');
+  git(world, 'config', '--add', 'include.path', '../absent');
+  world.write('../home/.gitconfig', '[include]\npath = ~/more\n');
+  world.write('../home/more', '[core]\nhooksPath = .githooks\n');
+  const hooks = ['team-hooks', '.githooks', 'src/.githooks'].map((path) => `mkdir -p ${path}; echo >${path}/pre-push`);
+  const cannot = ['echo >.gitconfig', 'echo >"conf/a b"', 'echo >absent', ...hooks];
+  await expectAccess(world, { cannot, can: ['git log', 'echo >src/main.c'] });
+  expect(world.exists('absent')).toBe(false);
+});
+
+test('a secret in a directory of its own stays hidden when it is rotated, and a shared directory is shown', async () => {
+  const world = new World({ '../home/keys/a': 'old', '../home/mixed/b': 'old', '../home/mixed/notes': 'notes' });
+  const hiddenPaths = ['keys/a', 'mixed/b'].map((path) => join(world.home, path));
+  const sandbox = await start(world, ['sh', '-c', 'echo ready; cat; cat ~/keys/a ~/mixed/*'], { hiddenPaths });
+  await until(() => sandbox.stdout);
+  renameSync(world.write('../draft', 'new'), hiddenPaths[0]);
+  expect((await sandbox.finish()).stdout).toBe('ready\nnotes');
 });
 
 test('a preview changes nothing', async () => {

@@ -11,6 +11,7 @@ const plan = (project, settings, rest) =>
     agentConfigPaths: [],
     protectedPaths: [],
     hiddenPaths: [],
+    credentialPaths: [],
     leaseSocket: async () => '/state/lease/api.sock',
     hubUrl: 'http://127.0.0.1:4000',
     ...rest,

@@ -1,7 +1,10 @@
+import { resolve } from 'node:path';
 import type { DescribedCommand } from '../adapters/types.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
 import { projectPolicyPaths } from '../policy/candidates.ts';
 import { chooseSandbox } from '../sandbox/choose.ts';
+import { namedCredentialPaths } from '../sandbox/credential-paths.ts';
+import { realPaths } from '../sandbox/paths.ts';
 import { planSandbox } from '../sandbox/plan.ts';
 import type { SandboxChoice, SandboxPlan } from '../sandbox/types.ts';
 import { secretPaths } from '../secrets/files.ts';
@@ -42,7 +45,7 @@ export function chooseBoundary({ request, parent, policy }: JudgedSpawn): Sandbo
 }
 
 export async function planBoundary(
-  { id, policy, location, hub, asJob, isRemote }: JudgedSpawn,
+  { id, request, policy, location, hub, asJob, isRemote }: JudgedSpawn,
   { backend }: SandboxChoice,
   command: DescribedCommand,
   hubUrl: string,
@@ -80,9 +83,17 @@ export async function planBoundary(
       location.env.CREDENTIALS_DIRECTORY ?? [],
       settings.listen?.tls?.key ?? [],
       settings.kubernetes?.kubeconfig ?? [],
+      storeKeyPaths(settings.store),
       secretPaths(settings.secrets.values(), location.env),
     ].flat(),
+    credentialPaths: [...namedCredentialPaths(request.env), ...realPaths(namedCredentialPaths(location.env))],
     leaseSocket: () => hub.leaseSocket(),
     hubUrl,
   });
+}
+
+/** The client key that the store's URL names. */
+function storeKeyPaths(url = ''): string[] {
+  const query = new URLSearchParams(/\?([^#]*)/.exec(url)?.[1]);
+  return query.getAll('sslkey').flatMap((path) => (path === '' ? [] : resolve(path)));
 }

@@ -22,7 +22,7 @@ export function bwrapCommand(plan: BwrapPlan, command: SandboxedCommand, scratch
   const table = layOut(plan, command, baseLayout(command));
   const argv = [
     ...['/bin/sh', '-c', 'exec "$@" 9<"$0"', scratch.seccompFilter],
-    ...['/usr/bin/env', `--block-signal=${SIGNALS}`, backendProgram('bwrap', hostEnv)],
+    ...['/usr/bin/env', `--block-signal=${SIGNALS}`, backendProgram('bwrap', hostEnv, table)],
     ...['--unshare-pid', '--unshare-ipc', '--die-with-parent', '--cap-drop', 'ALL', '--seccomp', '9'],
     ...mountArguments(table, scratch),
     ...searchPath(env).flatMap((directory) => relink(table, directory)),

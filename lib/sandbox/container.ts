@@ -2,7 +2,7 @@ import { basename, join, relative } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { runHelper } from '../system/helper-program.ts';
 import { homeDirectory } from '../system/home.ts';
-import { backendProgram } from './backends.ts';
+import { backendPath, backendProgram } from './backends.ts';
 import { layOut } from './layout.ts';
 import { type Access, type MountTable, sortedMounts } from './mount-table.ts';
 import { entryAt, isWithin, realPaths } from './paths.ts';
@@ -17,13 +17,16 @@ const FRESH = ['/tmp', '/var/tmp', '/run', HOME];
 
 export function containerCommand(plan: ContainerPlan, command: SandboxedCommand, scratch: Scratch) {
   const { cwd, env, hostEnv, terminal } = command;
-  const client = { program: backendProgram(plan.backend, hostEnv), env: clientVariables(hostEnv) };
   const passed = containerVariables(env);
   const name = `bernstein-${plan.sessionId.replace(/[^\w.-]/g, '_')}-${basename(scratch.path).slice(-6)}`;
   const table = layOut(plan, command, {
     mounts: [['/', 'fresh'], ...FRESH.map((path) => [path, 'fresh'] as const)],
     readable: Object.values(certificateFiles(env)),
   });
+  const client = {
+    program: backendProgram(plan.backend, hostEnv, table),
+    env: clientVariables({ ...hostEnv, PATH: backendPath(hostEnv, table) }),
+  };
   const argv = [
     ...[client.program, 'run', '--rm', `--name=${name}`, '--init', '--interactive', ...(terminal ? ['--tty'] : [])],
     ...['--read-only', '--cap-drop=ALL', '--security-opt=no-new-privileges', '--log-driver=none'],

@@ -1,11 +1,12 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
 import { homeDirectory, xdgDirectory } from '../system/home.ts';
 import { packagePath } from '../system/package.ts';
-import { agentLoginPaths, credentialPaths, dotenvFiles } from './credential-paths.ts';
+import { agentLoginPaths, credentialPaths, directoriesOfOnly, dotenvFiles } from './credential-paths.ts';
+import { unchangedFiles } from './git-index.ts';
 import { gitPaths } from './git-paths.ts';
-import { type Access, isVisible, type MountTable, protect, unmountWithin } from './mount-table.ts';
+import { type Access, isVisible, type MountTable, pinParents, protect, unmountWithin } from './mount-table.ts';
 import { entryAt, isWithin, realPaths } from './paths.ts';
 import type { SandboxedCommand, SandboxPlan } from './types.ts';
 
@@ -21,9 +22,9 @@ const ROOT_MARKS = ['bernstein.yaml', '.bernstein'];
 
 /** The mounts that every backend makes: open, then protect, then hide. `cwd` is a real path. This changes nothing. */
 export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, base: Base): MountTable {
-  const table: MountTable = { mounts: new Map(base.mounts), placeholders: new Map() };
-  const git = gitPaths(cwd);
-  const roots = realPaths([plan.projectRoot, ...git.readable]);
+  const git = gitPaths(cwd, hostEnv);
+  const roots = realPaths([plan.projectRoot, git.workTree?.root]);
+  const table: MountTable = { mounts: new Map(base.mounts), placeholders: new Map(), roots };
   const operator = { writable: realPaths(plan.operator.writable), readable: realPaths(plan.operator.readable) };
   const supervisor = [...plan.hiddenPaths, ...supervisorDirectories(hostEnv)];
   const unfit = (path: string) => whyUnfit(path, plan, base, hostEnv);
@@ -44,11 +45,18 @@ export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, ba
   for (const path of [...marks, ...ownCode, ...plan.protectedPaths, ...supervisor].sort()) protect(table, path);
   for (const [path, content] of git.protected) protect(table, path, content);
 
+  const dotenv = dotenvFiles([cwd, ...roots], hostEnv);
+  // The agent can read these from the repository, and git would take a mask for a change.
+  const committed = git.workTree ? unchangedFiles(git.workTree, dotenv) : [];
+  for (const path of committed) protect(table, path);
+
+  const needed = [cwd, ...roots, ...agentConfig, ...realPaths([homeDirectory(hostEnv)])];
   const secrets = [
-    ...realPaths([...supervisor, ...plan.operator.hidden]),
+    ...realPaths([...supervisor, ...plan.operator.hidden, ...plan.credentialPaths.map((path) => resolve(cwd, path))]),
+    ...directoriesOfOnly(plan.hiddenPaths).filter((directory) => !needed.includes(directory)),
     ...credentialPaths(hostEnv),
     ...agentLoginPaths(hostEnv).filter((path) => !agentConfig.some((own) => isWithin(path, own))),
-    ...dotenvFiles([cwd, ...roots], hostEnv),
+    ...dotenv.filter((path) => !committed.includes(path)),
   ];
   hide(table, secrets, [...operator.writable, ...operator.readable]);
   if (!isVisible(table, cwd)) throw unfitDirectory(cwd, 'which it hides');
@@ -74,10 +82,12 @@ function supervisorDirectories(env: Environment): string[] {
 
 /** Only the operator can open a hidden path, by naming it or something in it. */
 function hide(table: MountTable, paths: readonly string[], opened: readonly string[]): void {
-  for (const path of paths.filter((candidate) => !opened.includes(candidate)).sort()) {
+  for (const path of [...new Set(paths)].filter((candidate) => !opened.includes(candidate)).sort()) {
     if (table.mounts.get(path) === 'fresh') continue;
     unmountWithin(table, path, opened);
-    if (isVisible(table, path)) table.mounts.set(path, 'hidden');
+    if (!isVisible(table, path)) continue;
+    pinParents(table, path);
+    table.mounts.set(path, 'hidden');
   }
 }
 

@@ -2,7 +2,7 @@
 // `git config` do, the kernel drops the mount. That cannot be prevented from here, so it is reported.
 import { dirname } from 'node:path';
 import { accessAt, type MountTable } from './mount-table.ts';
-import { entryAt } from './paths.ts';
+import { entryIfReachable } from './paths.ts';
 import type { Covered } from './types.ts';
 
 /** The files and directories that only a mount of their own keeps from the agent. */
@@ -25,7 +25,7 @@ export function liftedWarnings(covered: readonly Covered[]): string[] {
 }
 
 function identityOf(path: string): string | undefined {
-  const entry = entryAt(path);
+  const entry = entryIfReachable(path);
   // The number alone would not do: a file system may give it to the next file at once.
   return entry && `${entry.ino}:${entry.birthtimeMs}`;
 }

@@ -14,6 +14,8 @@ export interface MountTable {
   mounts: Map<string, Access>;
   /** Mount points that have to be made first, parents before children. */
   placeholders: Map<string, Placeholder>;
+  /** The project and its work tree. Another launch can write where this one cannot. */
+  roots: readonly string[];
 }
 
 export function accessAt({ mounts }: MountTable, path: string): Access | undefined {
@@ -32,8 +34,19 @@ export function sortedMounts({ mounts }: MountTable): [path: string, access: Acc
   return [...mounts].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
+/** What is mounted inside a kept path stays too, or keeping it would lift the protections there. */
 export function unmountWithin({ mounts }: MountTable, directory: string, keep: readonly string[]): void {
-  for (const path of mounts.keys()) if (isWithin(path, directory) && !keep.includes(path)) mounts.delete(path);
+  const kept = keep.filter((path) => isWithin(path, directory));
+  for (const path of mounts.keys()) {
+    if (isWithin(path, directory) && !kept.some((parent) => isWithin(path, parent))) mounts.delete(path);
+  }
+}
+
+/** A mount point cannot be renamed, so this keeps `path` where the next launch will look for it. */
+export function pinParents(table: MountTable, path: string): void {
+  for (const parent of upwardFrom(dirname(path))) {
+    if (accessAt(table, parent) === 'writable') table.mounts.set(parent, 'writable');
+  }
 }
 
 /**

@@ -13,6 +13,7 @@ export interface PlanRequest {
   protectedPaths: readonly string[];
   /** The supervisor's state, settings, socket, secret files and audit key. */
   hiddenPaths: readonly string[];
+  credentialPaths: readonly string[];
   /** Starts the lease-only socket, which is alone in its directory, and gives its path. */
   leaseSocket: () => Promise<string>;
   /** The agents' loopback port. */
@@ -23,9 +24,10 @@ export interface PlanRequest {
 export const LEASE_DIRECTORY = '/run/bernstein/lease';
 
 export async function planSandbox(request: PlanRequest): Promise<SandboxPlan> {
-  const { backend, sessionId, projectRoot, agentConfigPaths, protectedPaths, hiddenPaths, project, settings } = request;
+  const { backend, sessionId, projectRoot, project, settings } = request;
+  const { agentConfigPaths, protectedPaths, hiddenPaths, credentialPaths } = request;
   const operator = { writable: settings.writable, readable: settings.readable, hidden: settings.hidden };
-  const common = { sessionId, projectRoot, agentConfigPaths, protectedPaths, hiddenPaths, operator };
+  const common = { sessionId, projectRoot, agentConfigPaths, protectedPaths, hiddenPaths, credentialPaths, operator };
   if (backend === 'bwrap') return { ...common, backend, hubUrl: request.hubUrl, reachesLoopback: true };
 
   const image = chooseImage(project?.image ?? settings.image);

@@ -70,6 +70,8 @@ type CommonPlan = {
   protectedPaths: readonly string[];
   /** The same, and cannot be read. */
   hiddenPaths: readonly string[];
+  /** Cannot be read. The caller's and the supervisor's variables name them, and a detached runner has neither. */
+  credentialPaths: readonly string[];
   operator: { writable: readonly string[]; readable: readonly string[]; hidden: readonly string[] };
 };
 
