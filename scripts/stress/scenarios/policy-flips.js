@@ -57,6 +57,8 @@ function save(rig, number) {
 }
 
 function disagreement({ earliest, outcome }, event, versions, started) {
+  // A supervisor starved of CPU may find the file new at every look. It then refuses, under no policy.
+  if (outcome.message?.includes('keeps changing') && event && !started.has(event.resource_id)) return undefined;
   const number = versions.get(event?.details.policy_hash);
   if (number === undefined) return `has no event with a known hash: ${outcome.message}`;
   if (number < earliest) return `was judged by version ${number}, after ${earliest} had been saved`;
