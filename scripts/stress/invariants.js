@@ -33,7 +33,13 @@ function unrecordedAgents(rig) {
     const path = join(rig.recordsDir, 'runtime/spawn_admission', `${session}.json`);
     return existsSync(path) && JSON.parse(readFileSync(path, 'utf8')).allowed;
   };
-  return rig.started().filter((id) => reported(rig, id, 'unrecorded') || !inChain.has(id) || !isAdmitted(id));
+  return rig
+    .started()
+    .flatMap((id) => [
+      ...(reported(rig, id, 'unrecorded') ? [`${id} did not find its records as it started`] : []),
+      ...(inChain.has(id) ? [] : [`${id} is not in the chain`]),
+      ...(isAdmitted(id) ? [] : [`${id} has no record that admits it`]),
+    ]);
 }
 
 function leaks(rig) {
