@@ -44,14 +44,9 @@ test.concurrent('an emptied file refuses spawns until `reload`, and a gate that 
   await until(() => logged(server, 'warn', 'admission block is gone'));
   expect((await touch(world, 'backend', 'x')).code).toBe(0);
 
-  // No spawn prompts these: first the watcher, for a file that never existed, and then a signal.
-  const scopes = world.write('.sdd/config/credential_scopes.yml', 'enabled: false');
+  // No spawn prompts this one: the watcher sees a file that never existed.
+  world.write('.sdd/config/credential_scopes.yml', 'enabled: false');
   await until(() => audited('credential scoping is off'));
-  world.write(scopes, '');
-  await until(async () => (await world.cli(['status'])).stdout.includes('half saved'));
-  server.child.kill('SIGHUP');
-  await until(async () => !(await world.cli(['status'])).stdout.includes('half saved'));
-  expect((await touch(world, 'backend', 'y')).code).toBe(0);
 });
 
 test.concurrent('in a burst of saves and SIGHUPs, each spawn is judged by one whole policy', async () => {

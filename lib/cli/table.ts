@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import stringWidth from 'string-width';
+import { eastAsianWidth } from 'get-east-asian-width';
 import { printable } from '../common/text.ts';
 import { print } from './output.ts';
 
@@ -17,12 +17,12 @@ export function paint(cell: Cell): string {
 /** Prints columns left-aligned and two spaces apart. An empty `header` prints none. */
 export function printTable(header: readonly string[], rows: readonly (readonly Cell[])[]): void {
   const titles = header.map((text): Cell => ({ text, colour: 'bold' }));
-  const lines = (titles.length > 0 ? [titles, ...rows] : rows).map((row) => row.map(paint));
+  const lines = titles.length > 0 ? [titles, ...rows] : rows;
   const widths: number[] = [];
   for (const line of lines) {
-    for (const [column, text] of line.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(text));
+    for (const [column, cell] of line.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
   }
-  const pad = (text: string, column: number) => text + ' '.repeat((widths[column] ?? 0) - stringWidth(text));
+  const pad = (cell: Cell, column: number) => paint(cell) + ' '.repeat((widths[column] ?? 0) - widthOf(cell));
   for (const line of lines) print(line.map(pad).join('  ').trimEnd());
 }
 
@@ -32,4 +32,12 @@ export function printFields(fields: Record<string, Cell | null | undefined>): vo
     [],
     Object.entries(fields).flatMap(([label, value]) => (value ? [[label, value]] : [])),
   );
+}
+
+/** The columns that a terminal gives a cell. Measuring by grapheme would take longer to load than Node itself. */
+function widthOf(cell: Cell): number {
+  const text = printable(typeof cell === 'string' ? cell : cell.text);
+  if (/^[ -~]*$/.test(text)) return text.length;
+  const spacing = [...text.replace(/[\p{Mn}\p{Me}\p{Cf}]/gu, '')];
+  return spacing.reduce((width, char) => width + eastAsianWidth(char.codePointAt(0) ?? 0), 0);
 }
