@@ -76,6 +76,7 @@ export class AuditChain {
 }
 
 function checkSize(event: AuditEvent): void {
-  if (pythonJson({ ...event }).length <= MAX_EVENT_BYTES) return;
+  // An escape makes one character six at most, so a small event need not be encoded twice.
+  if (JSON.stringify(event).length * 6 <= MAX_EVENT_BYTES || pythonJson({ ...event }).length <= MAX_EVENT_BYTES) return;
   throw new SupervisorError('too_large', `a \`${event.event_type}\` event is over ${MAX_EVENT_BYTES} bytes`);
 }

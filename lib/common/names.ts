@@ -2,13 +2,16 @@ import { UsageError } from './errors.ts';
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._@-]{0,79}$/u;
 
+/** Tried first, since the other takes milliseconds to compile. */
+const ASCII_NAME = /^\w[\w.@-]*$/;
+
 /** A role's name starts a session id, and so a file name, whose bytes are limited. */
 const MAX_ROLE_LENGTH = 48;
 
 /** Names become file names and segments of resource paths, so none can hold a separator or be `..`. */
 export function checkName(kind: string, name: string): string {
   const limit = kind === 'role' ? MAX_ROLE_LENGTH : 80;
-  if (NAME.test(name) && name.length <= limit) return name;
+  if ((ASCII_NAME.test(name) || NAME.test(name)) && name.length <= limit) return name;
   throw new UsageError(`\`${name.slice(0, 100)}\` is not a valid ${kind}`, {
     hint: `use up to ${limit} letters, digits and \`._@-\`, starting with a letter or a digit`,
   });
