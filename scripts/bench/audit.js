@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { COMMAND, Project } from '../support/project.js';
 import { writeLongChain } from './long-chain.js';
 
-const REPORT_PEAK = `process.on('exit', () => require('node:fs').writeSync(3, String(process.resourceUsage().maxRSS)));`;
+/** Not `resourceUsage()`, whose peak would include this process's own, from before the exec. */
+const REPORT_PEAK = `const fs = require('node:fs');
+process.on('exit', () => fs.writeSync(3, /VmHWM:\\s+(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]));`;
 
 export async function* measure() {
   const project = new Project({ files: { 'report-peak.cjs': REPORT_PEAK } });
