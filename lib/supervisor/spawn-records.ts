@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { AdmissionDecision } from '../admission/types.ts';
-import { writeDecisionRecord } from '../audit/decision-record.ts';
+import { decisionRecordPath, writeDecisionRecord } from '../audit/decision-record.ts';
 import { messageOf } from '../common/errors.ts';
 import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
 import type { Admitted, JudgedSpawn, Spawn } from '../pipeline/types.ts';
@@ -51,7 +50,7 @@ export async function recordRefusal(supervisor: Supervisor, spawn: Spawn): Promi
 }
 
 export function hasDecisionRecord({ location }: Supervisor, sessionId: string): boolean {
-  return existsSync(join(location.recordsDir, 'runtime', 'spawn_admission', `${sessionId}.json`));
+  return existsSync(decisionRecordPath(location.recordsDir, sessionId));
 }
 
 /** For a spawn refused before any rule could be tried. Its subject is what the caller asked for, as far as that goes. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import validate from '#validators/decision-record';
 import { admit, wouldRefuse } from '../../admission/evaluate.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../admission/types.ts';
+import { decisionRecordFolder } from '../../audit/decision-record.ts';
 import { POLICY_LIMIT, readPolicyBytes } from '../read-file.ts';
 
 type DecisionRecord = AdmissionDecision & { session_id: string };
@@ -25,7 +26,7 @@ export type Replay = {
 /** Judges every recorded spawn again. Only those that change are kept in memory. */
 export function replayDecisions(recordsDir: string, gates: AdmissionGates): Replay {
   const replay: Replay = { replayed: 0, changed: [], rule_changed: 0, not_judged: 0, unreadable: [] };
-  for (const path of recordPaths(join(recordsDir, 'runtime', 'spawn_admission'))) {
+  for (const path of recordPaths(decisionRecordFolder(recordsDir))) {
     const record = readRecord(path);
     if (record === undefined) {
       replay.unreadable.push(path);
