@@ -9,6 +9,7 @@ import { asSupervisorError, errnoOf, UsageError } from '../common/errors.ts';
 import type { Link } from '../runner/types.ts';
 import { baseVariables } from '../sandbox/kubernetes/variables.ts';
 import type { Handover } from '../supervisor/jobs/jobs.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { readIfPresent } from '../system/files.ts';
 import { sessionLink } from './link.ts';
 
@@ -59,14 +60,14 @@ function writeAuthorities(ca: string, { NODE_EXTRA_CA_CERTS }: Environment) {
 
 /** A refusal is final, and so is a certificate that cannot be trusted. */
 async function fetchPatiently(client: Client, session: string): Promise<Handover> {
-  const deadline = performance.now() + WAIT_FOR_SUPERVISOR_MS;
+  const deadline = monotonicMs() + WAIT_FOR_SUPERVISOR_MS;
   for (;;) {
     try {
       return await client.call('fetchPlan', { session });
     } catch (error) {
       const { code, cause } = asSupervisorError(error);
       const isTls = /CERT|SSL|TLS|SIGNATURE/.test(errnoOf(cause) ?? '');
-      if (code !== 'unavailable' || isTls || performance.now() > deadline) throw error;
+      if (code !== 'unavailable' || isTls || monotonicMs() > deadline) throw error;
       await delay(500);
     }
   }

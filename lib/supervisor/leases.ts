@@ -4,6 +4,7 @@ import type { EndReason, RunnerReport } from '../common/session.ts';
 import { orderStop, readRunner } from '../store/runner-file.ts';
 import type { Session } from '../store/sessions.ts';
 import type { Tables } from '../store/store.ts';
+import { monotonicMs } from '../system/clock.ts';
 import { exitEvent, leaseEndedEvent } from './events.ts';
 import type { Supervisor } from './supervisor.ts';
 import { endLease, finishSession } from './transitions.ts';
@@ -25,7 +26,7 @@ export class Leases extends EventEmitter<Record<string, []>> {
 
   /** No runner could renew its lease while there was no supervisor, so each gets `lease_ttl` to come back. */
   resume(): void {
-    this.#resumedAt = performance.now();
+    this.#resumedAt = monotonicMs();
   }
 
   /** The session, if its lease and those above it are live at this moment. */
@@ -119,7 +120,7 @@ export class Leases extends EventEmitter<Record<string, []>> {
   async #expireIfOverdue({ id, overdue }: Session): Promise<boolean> {
     if (!overdue || this.#held.has(id)) return false;
     const { store, policy } = this.#supervisor;
-    const steadyForMs = Math.min(performance.now() - this.#resumedAt, (await store.sharing?.steadyForMs()) ?? Infinity);
+    const steadyForMs = Math.min(monotonicMs() - this.#resumedAt, (await store.sharing?.steadyForMs()) ?? Infinity);
     if (steadyForMs < (await policy.access()).settings.leaseTtlMs) return false;
 
     const { ended, finished } = await store.transaction(async (tables) => {

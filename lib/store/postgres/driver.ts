@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import type { SupervisorError } from '../../common/errors.ts';
+import { monotonicMs } from '../../system/clock.ts';
 import type { Driver, Sharing, Sql, SqlValue } from '../driver.ts';
 import { ignore, openPool } from './connection.ts';
 import { databaseFailure } from './failure.ts';
@@ -40,7 +41,7 @@ export class PostgresDriver implements Driver, Sharing {
 
   /** Every commit is synced, since here an agent can outlive a crash of the database. */
   transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
-    const askedAt = performance.now();
+    const askedAt = monotonicMs();
     // Waiting here and not for the lock leaves the pool to the reads. A queue behind a dead database fails as one.
     const result = this.#turn.then(() =>
       this.#failure && this.#failure.at > askedAt ? Promise.reject(this.#failure.error) : this.#transact(work),
@@ -58,7 +59,7 @@ export class PostgresDriver implements Driver, Sharing {
     const [row] = await this.query<{ uptime: number }>(
       'SELECT CAST(EXTRACT(EPOCH FROM now() - pg_postmaster_start_time()) * 1000 AS BIGINT) AS uptime',
     );
-    return Math.min(row?.uptime ?? 0, performance.now() - (this.#failure?.at ?? -Infinity));
+    return Math.min(row?.uptime ?? 0, monotonicMs() - (this.#failure?.at ?? -Infinity));
   }
 
   async notify(payload: string): Promise<void> {
@@ -107,7 +108,7 @@ export class PostgresDriver implements Driver, Sharing {
 
   readonly #fail = (cause: unknown): never => {
     const error = databaseFailure(cause);
-    if (error.code === 'unavailable') this.#failure = { at: performance.now(), error };
+    if (error.code === 'unavailable') this.#failure = { at: monotonicMs(), error };
     throw error;
   };
 }

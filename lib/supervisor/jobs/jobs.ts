@@ -4,6 +4,7 @@ import { type Cluster, createJob, deleteJob, listJobs } from '../../sandbox/kube
 import { type JobOrder, jobName } from '../../sandbox/kubernetes/manifests.ts';
 import type { JobSession } from '../../store/sessions.ts';
 import { newToken } from '../../store/tokens.ts';
+import { monotonicMs } from '../../system/clock.ts';
 import { launch } from '../launch.ts';
 import type { Supervisor } from '../supervisor.ts';
 import { type JobLaunch, prepareJob } from './order.ts';
@@ -118,8 +119,8 @@ export class Jobs {
     if (pid === null) await this.#supervisor.leases.hear(id, { next: 'nothing' });
     // A pod that ended by itself is left for `kubectl logs`.
     if (reason === 'exit' || reason === 'timeout') return this.#forget(id);
-    if (performance.now() < (this.#retryAt.get(id) ?? 0)) return;
-    this.#retryAt.set(id, performance.now() + RETRY_DELETION_MS);
+    if (monotonicMs() < (this.#retryAt.get(id) ?? 0)) return;
+    this.#retryAt.set(id, monotonicMs() + RETRY_DELETION_MS);
     await deleteJob(await this.#cluster(job_namespace), jobName(id));
     await this.#forget(id);
   }
