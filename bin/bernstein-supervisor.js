@@ -16,14 +16,15 @@ const modules = new Map();
 
 /** `#PACK/CHUNK` names a chunk. Anything else is Node's own, or an installed package. */
 function load(specifier) {
-  if (!specifier.startsWith('#')) return require(specifier);
-  if (!modules.has(specifier)) {
-    const [pack, chunk] = specifier.slice(1).split('/');
-    const loaded = { exports: {} };
-    chunksOf(pack)[chunk](loaded, load, url, folder);
-    modules.set(specifier, loaded.exports);
-  }
+  if (!modules.has(specifier)) modules.set(specifier, specifier[0] === '#' ? runChunk(specifier) : require(specifier));
   return modules.get(specifier);
+}
+
+function runChunk(specifier) {
+  const [pack, chunk] = specifier.slice(1).split('/');
+  const loaded = { exports: {} };
+  chunksOf(pack)[chunk](loaded, load, url, folder);
+  return loaded.exports;
 }
 
 /** V8 ignores a cache that another version of it made. */

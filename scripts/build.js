@@ -13,7 +13,7 @@ for (const folder of ['bundle', 'command', 'validators'])
 const validators = await buildValidators();
 const bundles = await Promise.all([buildCommand(), buildLibrary()]);
 writeFileSync(join(ROOT, 'dist/THIRD-PARTY-NOTICES.txt'), licenceNotices(ROOT, [...validators, ...bundles]));
-saveCodeCaches();
+await saveCodeCaches();
 
 async function buildLibrary() {
   const { metafile } = await build({

@@ -2,7 +2,8 @@
 // whose value maps its chunks' names to CommonJS modules. bin/bernstein-supervisor.js loads them.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { build, transform } from 'esbuild';
+import { build } from 'esbuild';
+import { chunkFunction } from './chunk.js';
 import { COMMON, ROOT } from './options.js';
 
 /** A pack holds what its modules import, unless an earlier pack does. What is left over makes the pack `rest`. */
@@ -16,6 +17,13 @@ const PACKS = {
 /** Native binaries, and large packages that no launch needs. */
 const EXTERNAL = ['@koromix/*', '@libsql/*', 'pg', 'undici', 'winston', 'prom-client', '@modelcontextprotocol/sdk'];
 
+/** The loaders by which koffi and libsql find their binaries would together cost a third of Node's own start-up. */
+const STAND_INS = {
+  koffi: './scripts/build/stand-ins/koffi.cjs',
+  '@neon-rs/load': './scripts/build/stand-ins/libsql-target.cjs',
+  'detect-libc': './scripts/build/stand-ins/libc-family.cjs',
+};
+
 export async function buildCommand() {
   const { outputFiles, metafile } = await build({
     ...COMMON,
@@ -23,18 +31,22 @@ export async function buildCommand() {
     outdir: 'dist/command',
     splitting: true,
     external: EXTERNAL,
-    alias: { ...COMMON.alias, '@neon-rs/load': './scripts/build/libsql-target.js' },
+    alias: { ...COMMON.alias, ...STAND_INS },
     mainFields: ['module', 'main'],
     define: { 'import.meta.url': 'packUrl' },
     write: false,
     metafile: true,
   });
   const packOf = assignPacks(metafile.outputs);
-  const chunks = await Promise.all(outputFiles.map(({ path, text }) => chunkOf(basename(path), text, packOf)));
+  const chunks = await Promise.all(
+    outputFiles.map(async ({ path, text }) => ({ name: basename(path), code: await chunkFunction(text, packOf) })),
+  );
 
   mkdirSync(join(ROOT, 'dist/command'), { recursive: true });
   for (const pack of new Set(packOf.values())) {
-    const members = chunks.filter(({ name }) => packOf.get(name) === pack).map(({ member }) => member);
+    const members = chunks
+      .filter(({ name }) => packOf.get(name) === pack)
+      .map(({ name, code }) => `"${name}": ${code}`);
     writeFileSync(join(ROOT, `dist/command/${pack}.js`), `({\n${members.join(',\n')}\n})\n`);
   }
   return metafile;
@@ -58,23 +70,4 @@ function assignPacks(outputs) {
   }
   for (const path of Object.keys(outputs)) claim(path, 'rest');
   return packOf;
-}
-
-async function chunkOf(name, text, packOf) {
-  const linked = text.replace(/"\.\/([\w-]+\.js)"/g, (whole, chunk) =>
-    packOf.has(chunk) ? `"#${packOf.get(chunk)}/${chunk}"` : whole,
-  );
-  const { code } = await transform(linked, {
-    format: 'cjs',
-    target: COMMON.target,
-    supported: { 'dynamic-import': false },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    legalComments: 'none',
-  });
-  // esbuild would copy a built-in module, property by property, for each file that imports its default.
-  const lean = code.replace(/__toESM\(\s*(require\(\s*"node:[\w/]+"\))(,\s*1)?\)/g, '({__proto__:$1,default:$1})');
-  // The parentheses would make V8 compile every chunk at once, so there are none around the function.
-  return { name, member: `"${name}": function (module, require, packUrl, __dirname) {"use strict";${lean}}` };
 }
