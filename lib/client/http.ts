@@ -1,10 +1,9 @@
-import { type IncomingMessage, type RequestOptions, request as requestHttp } from 'node:http';
-import { connect } from 'node:net';
-import type { Call } from '../api/call.ts';
 import type { NamedFiles } from '../api/dispatch.ts';
 import { NAMED_FILE_HEADERS } from '../api/headers.ts';
-import { ERROR_KINDS, errnoOf, errorFrom, messageOf, SupervisorError, UsageError } from '../common/errors.ts';
-import type { CallOptions, Transport } from './client.ts';
+import { ERROR_KINDS, errnoOf, errorFrom, messageOf, SupervisorError } from '../common/errors.ts';
+import type { Transport } from './client.ts';
+import type { Answer } from './exchange.ts';
+import { socketExchange } from './socket-exchange.ts';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 
@@ -14,59 +13,24 @@ export function isUrl(address: string): boolean {
 
 /** Talks to the supervisor at a socket's path or a URL, one connection to a call. `ca` replaces the usual authorities. */
 export async function httpTransport(address: string, named: NamedFiles = {}, ca?: string): Promise<Transport> {
-  const url = isUrl(address) ? parseUrl(address) : undefined;
-  const request = url?.protocol === 'https:' ? (await import('node:https')).request : requestHttp;
-  const target: RequestOptions & { ca?: string } = url
-    ? { hostname: url.hostname.replace(/^\[|\]$/g, ''), port: url.port, ca, agent: false }
-    : // With no agent at all, Node does not stop to work out a server name.
-      { createConnection: () => connect(address) };
-  const prefix = url?.pathname.replace(/\/$/, '') ?? '';
-
-  const exchange = ({ method, url: path, token, body, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Call & CallOptions) =>
-    new Promise<[IncomingMessage, string]>((resolve, reject) => {
-      const payload = body && Buffer.from(JSON.stringify(body));
-      const headers = { authorization: `Bearer ${token}`, ...bodyHeaders(payload), ...namedFileHeaders(named) };
-      const outgoing = request({
-        ...target,
-        method,
-        path: prefix + path,
-        headers,
-        signal,
-        timeout: timeoutMs,
-      });
-      outgoing.on('error', reject).on('timeout', () => outgoing.destroy(new Error(`no answer within ${timeoutMs} ms`)));
-      outgoing.on('response', (response) => {
-        const chunks: Buffer[] = [];
-        response.on('data', (chunk) => chunks.push(chunk)).on('error', reject);
-        response.on('end', () => resolve([response, Buffer.concat(chunks).toString()]));
-      });
-      outgoing.end(payload);
-    });
-
+  const exchange = isUrl(address)
+    ? await (await import('./url-exchange.ts')).urlExchange(address, ca)
+    : socketExchange(address);
   return {
-    async send(call) {
-      const [response, text] = await exchange(call).catch((error) => Promise.reject(unreachable(address, error)));
-      return answerOf(response, text, address);
+    async send({ method, url: path, token, body: fields, signal, timeoutMs = DEFAULT_TIMEOUT_MS }) {
+      const body = fields ? JSON.stringify(fields) : '';
+      const headers = { authorization: `Bearer ${token}`, ...bodyHeaders(body), ...namedFileHeaders(named) };
+      const answer = await exchange({ method, path, headers, body, signal, timeoutMs }).catch((error) =>
+        Promise.reject(unreachable(address, error)),
+      );
+      return resultOf(answer, address);
     },
     close: async () => {},
   };
 }
 
-/** Tokens and the caller's environment cross this connection, so it is private or it is not made. */
-function parseUrl(address: string): URL {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url === undefined || url.username || url.password)
-    throw new UsageError("the supervisor's address is not a plain URL");
-  if (
-    url.protocol === 'https:' ||
-    (url.protocol === 'http:' && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname))
-  )
-    return url;
-  throw new UsageError(`the supervisor's address \`${url.origin}\` must be https, or http on loopback`);
-}
-
-function bodyHeaders(payload: Buffer | undefined) {
-  return payload && { 'content-type': 'application/json', 'content-length': payload.length };
+function bodyHeaders(body: string): Record<string, string> {
+  return body ? { 'content-type': 'application/json', 'content-length': String(Buffer.byteLength(body)) } : {};
 }
 
 function namedFileHeaders(named: NamedFiles): Record<string, string> {
@@ -77,11 +41,11 @@ function namedFileHeaders(named: NamedFiles): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-function answerOf({ statusCode, headers }: IncomingMessage, text: string, address: string): unknown {
-  const answer = headers['content-type']?.startsWith('application/json') ? JSON.parse(text) : text;
-  if (statusCode === 200) return answer;
+function resultOf({ status, isJson, text }: Answer, address: string): unknown {
+  const answer = isJson ? JSON.parse(text) : text;
+  if (status === 200) return answer;
   if (Object.hasOwn(ERROR_KINDS, answer?.error?.code)) throw errorFrom(answer.error);
-  throw new SupervisorError('unavailable', `${address} answered ${statusCode}, and not as a supervisor does`);
+  throw new SupervisorError('unavailable', `${address} answered ${status}, and not as a supervisor does`);
 }
 
 function unreachable(address: string, cause: unknown): SupervisorError {

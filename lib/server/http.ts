@@ -5,6 +5,7 @@ import type { Api, Listener } from '../api/handler.ts';
 import { NAMED_FILE_HEADERS } from '../api/headers.ts';
 import { bearerToken, readJson, sendError, sendResult } from '../api/wire.ts';
 import { asSupervisorError, RefusedError, UsageError } from '../common/errors.ts';
+import { isLoopback } from '../common/loopback.ts';
 
 /** A request must arrive promptly. Its answer may take as long as it needs. */
 export const SERVER_OPTIONS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
@@ -56,8 +57,7 @@ export function closeServer(server: Server, drainMs = DRAIN_MS): Promise<void> {
 /** A web page can reach a loopback port, but cannot hide its Origin, nor the foreign Host of a rebound name. */
 async function refuseBrowsers(api: Api, { headers, socket, method, url = '' }: IncomingMessage): Promise<void> {
   const isPlainTcp = socket.localPort !== undefined && !('encrypted' in socket);
-  const hasOwnHost = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/.test(headers.host ?? '');
-  if (headers.origin === undefined && (hasOwnHost || !isPlainTcp)) return;
+  if (headers.origin === undefined && (isLoopback(headers.host ?? '') || !isPlainTcp)) return;
   const refusal = new RefusedError('requests with an Origin, or with a foreign Host, are refused');
   await auditIfRefusal(api, undefined, `${method} ${url.split('?')[0]}`, refusal);
   throw refusal;
