@@ -56,6 +56,7 @@ export class ProcessTree {
 
   /** A process that forks and exits between the listing and the look at it escapes one scan, but not adoption. */
   isEmpty(): boolean {
+    if (this.#adopted().length > 0) return false;
     const looksEmpty = this.#isPlainlyEmpty() || (this.scan().length === 0 && this.scan().length === 0);
     return looksEmpty && this.#adopted().length === 0;
   }

@@ -26,6 +26,7 @@ export class RunningAgent implements Attended {
   readonly #boundary: Boundary;
   readonly #root: ProcessIdentity | undefined;
   readonly #tree: ProcessTree;
+  #isGone = false;
 
   /** The guard learns the mark first, so there is no moment at which a killed runner would leave an agent behind. */
   static async start(job: Job, plan: LaunchPlan, boundary: Boundary): Promise<RunningAgent> {
@@ -77,7 +78,8 @@ export class RunningAgent implements Attended {
 
   /** A container may outlive its client, so it counts until it has been removed. */
   isGone(): boolean {
-    return this.exit !== undefined && !this.#boundary.cleanup?.removeContainer && this.#tree.isEmpty();
+    this.#isGone ||= this.exit !== undefined && !this.#boundary.cleanup?.removeContainer && this.#tree.isEmpty();
+    return this.#isGone;
   }
 
   /** Ends whatever is left of it, and tidies the terminal after it. */

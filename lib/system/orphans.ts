@@ -9,7 +9,7 @@ const waitpid = libc<[number, null, number]>('int waitpid(int, void *, int)');
 
 /**
  * Makes this process the parent of every orphan beneath it, and reaps them as they end. Linux only.
- * The result lists the children that Node did not start.
+ * The result lists the children that Node did not start, and that have not ended.
  */
 export function adoptOrphans(): () => number[] {
   if (!IS_LINUX) return () => [];
@@ -23,9 +23,13 @@ export function adoptOrphans(): () => number[] {
   });
   const adopted = () => ownChildren().filter((pid) => ![...started].some((child) => child.pid === pid));
 
+  const reap = () => {
+    const pids = adopted();
+    // One that has ended may have left children, which are this process's by now.
+    return pids.filter((pid) => waitpid(pid, null, WNOHANG) > 0).length > 0 ? adopted() : pids;
+  };
+
   becomeSubreaper();
-  process.on('SIGCHLD', () => {
-    for (const pid of adopted()) waitpid(pid, null, WNOHANG);
-  });
-  return adopted;
+  process.on('SIGCHLD', reap);
+  return reap;
 }
