@@ -75,7 +75,10 @@ test('a launch that would leave the broker, or could not reach it, is refused an
   ];
   const cases = [
     ...commands.map(([command, cause]) => [{ argv: command.split(' ') }, cause]),
-    [{ argv: ['./wrap'], adapter: 'codex' }, 'cannot tell where `wrap` takes them'],
+    [{ argv: ['./wrap'], adapter: 'codex' }, 'cannot tell where `./wrap` takes them'],
+    [{ argv: ['OPENAI_API_KEY=made/up', 'codex'], adapter: 'codex' }, 'where `OPENAI_API_KEY=…` takes them'],
+    [{ argv: ['codex', '-c', 'model_providers.x.token made-up'] }, '`-c model_providers.x.token` in'],
+    [{ argv: ['env', '--key made-up', 'codex'] }, '`env --key` would run'],
     [{ sandbox: 'podman', backends: ['podman'] }, "only on the host's network"],
     [{ hub_url: '/run/mounted.sock' }, 'mounted socket'],
     [{ env: { OPENAI_API_KEY: 'two\nlines' } }, 'not one line'],

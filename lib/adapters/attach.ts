@@ -1,5 +1,6 @@
 import type { Variables } from '../common/environment.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
+import { programName } from '../common/program-name.ts';
 import { type AgentCommand, readCommand } from './command.ts';
 import { PLACEHOLDER_VARIABLE } from './providers.ts';
 import type { BrokerLink, DescribedCommand } from './types.ts';
@@ -40,7 +41,7 @@ export function attachTaskTools(described: DescribedCommand, hubUrl: string): De
 function insert(args: readonly string[], { invocation, isKnown, adapter }: AgentCommand, flag: string): string[] {
   if (isKnown || args.length === 0) return [...invocation.head, ...args, ...invocation.args];
   throw new UsageError(
-    `\`${flag}\` adds arguments to ${adapter.id}, and cannot tell where \`${invocation.program}\` takes them`,
+    `\`${flag}\` adds arguments to ${adapter.id}, and cannot tell where \`${programName(invocation.head)}\` takes them`,
     {
       hint: `launch \`${adapter.programs[0]}\` itself`,
     },

@@ -84,7 +84,7 @@ function skipNpx(argv: readonly string[], start: number): number {
 
 function unreadable(wrapper: string, option: string): UsageError {
   // Only the option's name is quoted: what is attached to it may be a secret.
-  const name = option.startsWith('--') ? splitAssignment(option).name : option.slice(0, 2);
+  const name = option.startsWith('--') ? option.replace(/[\s=].*/s, '') : option.slice(0, 2);
   return new UsageError(`cannot tell which program \`${wrapper} ${name}\` would run`, {
     hint: `write each option of \`${wrapper}\` as an argument of its own, or launch the agent without it`,
   });

@@ -5,7 +5,8 @@ import { firstOf, lastValue, splitAssignment } from '../flags.ts';
 import { PLACEHOLDER_VARIABLE, PROVIDERS } from '../providers.ts';
 import type { Adapter, Flag } from '../types.ts';
 
-const PROVIDER_SETTING = /^(model_providers?|openai_base_url|chatgpt_base_url|oss_provider)\b/;
+/** Only what this matches is quoted: where the `=` was forgotten, the rest of the word is a value. */
+const PROVIDER_SETTING = /^(model_providers?|openai_base_url|chatgpt_base_url|oss_provider)\b[\w.-]*/;
 
 export const codex: Adapter = {
   id: 'codex',
@@ -37,8 +38,8 @@ export const codex: Adapter = {
       }),
     }),
     escapeIn: (flags) => {
-      const setting = overridesIn(flags).find(({ name }) => PROVIDER_SETTING.test(name));
-      return setting ? `-c ${setting.name}` : firstOf('--oss', '--local-provider', '--cloud', '--remote')(flags);
+      const [setting] = overridesIn(flags).flatMap(({ name }) => PROVIDER_SETTING.exec(name)?.[0] ?? []);
+      return setting ? `-c ${setting}` : firstOf('--oss', '--local-provider', '--cloud', '--remote')(flags);
     },
   },
   mcpArgs: ({ name, url, tokenVariable }) =>
