@@ -141,6 +141,11 @@ test.each(['sk-made-up', 'ghp_madeUp'])('a value given to --key (%#) is neither 
   expect([code, stderr.includes(value), world.exists('.sdd')]).toEqual([2, false, false]);
 });
 
+test('the value of an unknown option is not shown', async () => {
+  const { code, stderr } = await new World().cli(['run', '--api-key=sk-made-up', ...TOUCH]);
+  expect([code, stderr]).toEqual([2, "error: unknown option '--api-key=…'\n"]);
+});
+
 testWith('git')("a linked worktree is the `worktree` tier, under the main worktree's policy", async () => {
   const world = new World({
     'bernstein.yaml': { admission: { rules: [{ id: 'isolated', effect: 'allow', sandboxes: ['worktree'] }] } },

@@ -14,6 +14,7 @@ const CREDENTIALS = {
 const ACL = { roles: { developers: ['user:dev'] }, delegation: { developers: ['backend', 'qa'] } };
 let world;
 let operator;
+let serve;
 
 beforeAll(async () => {
   const secrets = Object.fromEntries(
@@ -23,7 +24,7 @@ beforeAll(async () => {
     { '.bernstein/credential_policy.yaml': CREDENTIALS, '.bernstein/acl.yaml': ACL },
     { settings: { secrets } },
   );
-  await world.serve([], { env: { HELD: 'held-by-the-supervisor' } });
+  serve = await world.serve([], { env: { HELD: 'held-by-the-supervisor' } });
   operator = apiOf(world);
 });
 
@@ -175,4 +176,19 @@ test("a user's token ends at its expiry or revocation, and none is made for the 
 
   for (const principal of ['user:operator', 'role:backend', 'agent:backend-1', 'ci'])
     expect((await operator.call('createToken', { principal })).status).toBe(400);
+});
+
+test('a token that is given in place of an id reaches no answer, record or log', async () => {
+  const { token, call, socket } = await addUser(world, 'slip');
+  const answers = [
+    await call('revokeToken', { id: token }),
+    await call('showTask', { task: token }),
+    await send(socket, token, { url: `/${'x'.repeat(150)}/${token}` }),
+    await send(socket, token, { url: `/v1/tasks/${token}/last`, headers: { origin: 'null' } }),
+  ];
+  expect(answers.map(({ status }) => status)).toEqual([403, 403, 403, 403]);
+  await until(() => serve.stderr.includes('/last'));
+  const events = world.events('acl_refusal');
+  expect(events.at(-4).resource_id).toBe('DELETE /v1/tokens/bs_user_***');
+  expect(JSON.stringify([answers, events, serve.stderr])).not.toContain(token.slice(0, 24));
 });

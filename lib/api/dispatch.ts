@@ -1,4 +1,5 @@
 import { asSupervisorError, RefusedError, type SupervisorError, UsageError } from '../common/errors.ts';
+import { maskTokens } from '../common/mask-tokens.ts';
 import type { Caller } from '../pipeline/types.ts';
 import type { Location } from '../policy/location.ts';
 import { Access, authenticate } from '../supervisor/access.ts';
@@ -86,7 +87,7 @@ export async function auditIfRefusal(
     event_type: 'acl_refusal',
     actor: caller?.principal ?? 'anonymous',
     resource_type: 'route',
-    resource_id: route.slice(0, 200),
+    resource_id: maskTokens(route).slice(0, 200),
     details: { reason: error.message.slice(0, 500) },
   };
   await supervisor.throttle.auditRefusal(event, caller);

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { asSupervisorError, ERROR_KINDS } from '../common/errors.ts';
+import { maskTokens } from '../common/mask-tokens.ts';
 import { printable } from '../common/text.ts';
 import { packageVersion } from '../system/package.ts';
 import { printError } from './output.ts';
@@ -40,13 +41,18 @@ async function main(args: string[]): Promise<void> {
     .description('Launch AI coding agents through admission, an ACL lease, a credential filter and a storage-key scrub')
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
+    .configureOutput({ outputError: (text, write) => write(withoutValues(text).split('\n').map(printable).join('\n')) })
     .addHelpText('after', '\nExample:\n  bernstein-supervisor run --role backend -- claude -p "fix the build"');
 
   const named = Object.entries(COMMANDS).find(([name]) => name === args[0])?.[1];
   if (named === undefined) program.version(packageVersion());
   for (const load of named ? [named] : Object.values(COMMANDS)) (await load()).register(program);
   await program.parseAsync(args, { from: 'user' });
+}
+
+/** Commander quotes a word that it does not know whole, `--api-key=secret` too. */
+function withoutValues(message: string): string {
+  return maskTokens(message).replace(/^(error: unknown (?:option|command) '[^=']*=).*'/s, "$1…'");
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => {

@@ -1,3 +1,5 @@
+import { maskTokens } from './mask-tokens.ts';
+
 /** Each kind of failure, with the exit code and the HTTP status that report it. */
 export const ERROR_KINDS = {
   not_found: { exit: 1, status: 404 },
@@ -32,10 +34,10 @@ export class SupervisorError extends Error {
   readonly at: string | undefined;
 
   constructor(code: ErrorCode, message: string, { hint, at, cause }: ErrorDetails = {}) {
-    super(message, cause === undefined ? undefined : { cause });
+    super(maskTokens(message), cause === undefined ? undefined : { cause });
     this.code = code;
-    this.hint = hint;
-    this.at = at;
+    this.hint = hint && maskTokens(hint);
+    this.at = at && maskTokens(at);
   }
 
   /** The code with which the command line reports this error. */
