@@ -110,7 +110,7 @@ describe('the model', () => {
       model: { value: '' },
       argv: ['codex'],
     });
-    expect(read('codex', { project: { adapter: 'auto', model: 'gpt' } }).model.value).toBe('gpt');
+    expect(read('codex', { project: { model: 'gpt' } }).model.value).toBe('gpt');
   });
 
   test.each([

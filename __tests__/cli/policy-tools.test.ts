@@ -34,6 +34,15 @@ describe('admission check', () => {
     }
   });
 
+  test('a role with no entry is judged by the `default` entry, as its spawn is', () => {
+    const role_model_policy = { default: { cli: 'codex', model: 'o3', base_url: 'https://h.example' }, qa: {} };
+    const { executors } = readGates(new World({ 'bernstein.yaml': { model: 'top', role_model_policy } }).location);
+    expect(['docs', 'qa'].flatMap((role) => selectedSubjects(executors, { role }))).toMatchObject([
+      { adapter: 'codex', model: 'o3', endpoint: 'https://h.example' },
+      { adapter: 'auto', model: 'top', endpoint: '' },
+    ]);
+  });
+
   test('--json is JSON with no block too', async () => {
     expect(await new World().json(['admission', 'check'])).toMatchObject({
       mode: 'off',

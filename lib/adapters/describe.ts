@@ -68,7 +68,7 @@ function choose(axis: Axis, command: AgentCommand, seen: Environment, request: C
   if (flag) return { value: flag, source: `--${axis}`, by: 'caller', untold: true };
   if (fromVariable) return { ...fromVariable, by: 'caller', untold: false };
   const { adapter: cli, [axis]: value } = request.project;
-  const isForThisAgent = !cli || cli === 'auto' || cli === command.adapter.id;
+  const isForThisAgent = !cli || cli === command.adapter.id;
   return value && isForThisAgent ? { value, source: 'bernstein.yaml', by: 'project', untold: true } : undefined;
 }
 

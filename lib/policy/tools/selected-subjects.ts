@@ -1,21 +1,23 @@
 import { publicEndpoint } from '../../adapters/endpoint.ts';
 import type { Axis, Subject } from '../../admission/types.ts';
 import { PROJECT_FILE } from '../candidates.ts';
+import { executorFor } from '../executors.ts';
 import type { ExecutorSelection } from '../types.ts';
 
 /** What stands for an axis that neither a flag nor the file gives, and that a real spawn would observe. */
 const ASSUMED = { adapter: 'auto', sandbox: 'worktree' } as const;
 
 /** The executors that `bernstein.yaml` selects, one a role. An axis in `pinned` replaces the file's choice. */
-export function selectedSubjects({ defaults, roles, sandbox }: ExecutorSelection, pinned: Partial<Subject>): Subject[] {
+export function selectedSubjects(executors: ExecutorSelection, pinned: Partial<Subject>): Subject[] {
+  const { roles, sandbox } = executors;
   const declared = roles.size > 0 ? [...roles.keys()].sort() : ['default'];
   return (pinned.role ? [pinned.role] : declared).map((role) => {
-    const entry = roles.get(role);
+    const { adapter, model = '', endpoint = '' } = executorFor(executors, role);
     return {
       role,
-      adapter: pinned.adapter || entry?.adapter || defaults.adapter || ASSUMED.adapter,
-      model: pinned.model || entry?.model || defaults.model || '',
-      endpoint: pinned.endpoint ? pinnedEndpoint(pinned.endpoint) : publicEndpoint(entry?.endpoint ?? '', PROJECT_FILE),
+      adapter: pinned.adapter || adapter || ASSUMED.adapter,
+      model: pinned.model || model,
+      endpoint: pinned.endpoint ? pinnedEndpoint(pinned.endpoint) : publicEndpoint(endpoint, PROJECT_FILE),
       sandbox: pinned.sandbox || sandbox?.runtime || ASSUMED.sandbox,
       task_type: pinned.task_type || 'standard',
     };
