@@ -20,7 +20,7 @@ describe('admission check', () => {
     const world = new World({ 'bernstein.yaml': gate('off', allow('all', ['*'])) }, { settings });
     const { code, stdout, stderr } = await world.cli(['admission', 'check']);
     expect(code).toBe(1);
-    expect(stdout).toMatch(/refuse +operator:boxed\n$/);
+    expect(stdout).toMatch(/^Admission policy mode: enforce\n.*refuse +operator:boxed\n$/s);
     expect(stderr).toMatch(/assumed adapter `auto` and sandbox `worktree`.*run --dry-run/);
   });
 

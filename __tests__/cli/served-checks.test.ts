@@ -19,12 +19,14 @@ test.concurrent("checks go by the running supervisor's files and opt-out, unless
   expect([named.code, named.stderr]).toEqual([0, expect.stringMatching(/^warning: .*ops\.yaml/)]);
   expect([scoping.code, JSON.parse(scoping.stdout).enabled]).toEqual([1, false]);
   expect(world.events('acl_refusal')).toEqual([]);
+  expect((await (await operatorOf(world)).call('status')).admission_mode).toBe('enforce');
 });
 
 test.concurrent('a change names the entry that still decides, and a broken ACL answers no question', async () => {
   const world = new World({ [ACL]: { entries: [{ principal: 'user:ci', resource: `${PAY}/task`, allow: ['read'] }] } });
   await world.serve();
   const { call } = await operatorOf(world);
+  expect((await call('status')).admission_mode).toBe('off');
   const change = { principal: 'user:ci', resource: PAY, permissions: ['read', 'stop'] };
   expect(await world.cli(['acl', 'deny', 'user:ci', PAY, 'read'])).toMatchObject({
     code: 0,

@@ -1,6 +1,6 @@
 import { inEvaluationOrder, ruleMatches } from './match.ts';
 import { pythonRepr } from './python-repr.ts';
-import type { AdmissionDecision, AdmissionGates, AdmissionPolicy, Subject } from './types.ts';
+import type { AdmissionDecision, AdmissionGates, AdmissionMode, AdmissionPolicy, Subject } from './types.ts';
 
 const NO_GATE = 'no admission policy declared';
 
@@ -31,6 +31,12 @@ export function decidingGate(
   const ceiling = operator && judge(operator, subject, 'operator:');
   const ceilingDecides = ceiling && (!project || (wouldRefuse(ceiling) && severityOf(ceiling) >= severityOf(own)));
   return ceilingDecides ? { gate: 'operator', decision: ceiling } : { gate: 'project', decision: own };
+}
+
+/** The one mode that stands for both gates: the stricter. With no gate it is `off`, as in a decision record. */
+export function modeInForce({ project, operator }: AdmissionGates): AdmissionMode {
+  const [own, ceiling] = [project?.mode ?? 'off', operator?.mode ?? 'off'];
+  return MODES[ceiling].severity > MODES[own].severity ? ceiling : own;
 }
 
 /** Whether the rules said no, even if `warn` or `off` then let the spawn through. */

@@ -1,4 +1,4 @@
-import { admit, wouldRefuse } from '../admission/evaluate.ts';
+import { admit, modeInForce, wouldRefuse } from '../admission/evaluate.ts';
 import { explainRefusal } from '../admission/explain.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../admission/types.ts';
 import type { Location } from '../policy/location.ts';
@@ -33,15 +33,16 @@ function printDecisions(location: Location, options: CheckOptions): boolean {
   const pinned = { ...options, task_type: options.taskType };
   const subjects = selectedSubjects(executors, pinned);
   const decisions = subjects.map((subject) => admit(gates, subject));
-  const mode = (gates.project ?? gates.operator)?.mode;
+  const mode = modeInForce(gates);
+  const hasGate = (gates.project ?? gates.operator) !== undefined;
 
-  if (options.json) printJson({ mode: mode ?? 'off', rows: decisions.map(jsonRow) });
-  else if (mode === undefined) print('No admission policy declared - every executor the config selects is allowed.');
+  if (options.json) printJson({ mode, rows: decisions.map(jsonRow) });
+  else if (!hasGate) print('No admission policy declared - every executor the config selects is allowed.');
   else {
     print(`Admission policy mode: ${mode}`);
     printTable([...SUBJECT_HEADER, 'DECISION', 'RULE'], decisions.map(tableRow));
   }
-  if (mode !== undefined) printNotes(gates, decisions, assumedAxes(subjects, pinned));
+  if (hasGate) printNotes(gates, decisions, assumedAxes(subjects, pinned));
   return decisions.every(({ allowed }) => allowed);
 }
 

@@ -1,3 +1,4 @@
+import { modeInForce } from '../../admission/evaluate.ts';
 import { SupervisorError } from '../../common/errors.ts';
 import { isoTime } from '../../common/time.ts';
 import { isOptedOut } from '../../policy/credential-chain.ts';
@@ -20,7 +21,7 @@ export const MACHINE_HANDLERS = {
       machine: supervisor.machine,
       socket: hub.controlSocket ?? null,
       hub_url: await hub.url(),
-      admission_mode: policy ? (policy.admission.project?.mode ?? 'none') : null,
+      admission_mode: policy ? modeInForce(policy.admission) : null,
       credential_scoping: policy ? policy.credentials.offBecause === undefined : null,
       started_with: {
         settings: settingsPath,
