@@ -105,9 +105,9 @@ describe('doctor', () => {
     ]);
   });
 
-  test("inside an agent, leaves the operator's key alone", async () => {
+  test("inside an agent, even one whose token is empty, leaves the operator's key alone", async () => {
     const world = new ChainWorld('torn-sealed');
-    world.env.BERNSTEIN_LEASE_TOKEN = 'a-lease';
+    world.env.BERNSTEIN_LEASE_TOKEN = '';
     expect(await findings(world, 'audit chain')).toEqual([]);
   });
 });

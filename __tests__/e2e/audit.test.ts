@@ -59,7 +59,7 @@ test('bad options, and any `audit` command inside an agent, are refused', async 
   const results = await Promise.all([
     world.cli(['audit', 'query'], { env }),
     world.cli(['audit', 'verify'], { env }),
-    world.cli([...ack, 'nothing to see'], { env }),
+    world.cli([...ack, 'nothing to see'], { env: { BERNSTEIN_LEASE_TOKEN: '' } }),
     world.cli([...ack, ' ']),
     world.cli(['audit', 'query', '--limit', '0']),
   ]);

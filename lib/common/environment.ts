@@ -7,3 +7,8 @@ export type Variables = Readonly<Record<string, string>>;
 export function variablesOf(env: Environment): Variables {
   return Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
+
+/** Even an empty lease token marks an agent, so that one never falls back to the operator's powers. */
+export function isAgent(env: Environment): boolean {
+  return env.BERNSTEIN_LEASE_TOKEN !== undefined;
+}

@@ -3,6 +3,7 @@ import type { NamedFiles } from '../api/dispatch.ts';
 import { Client } from '../client/client.ts';
 import { httpTransport, isUrl } from '../client/http.ts';
 import { findRunning, isOwnSocket } from '../client/server-file.ts';
+import { isAgent } from '../common/environment.ts';
 import { SupervisorError } from '../common/errors.ts';
 import { installedService } from '../deploy/installed.ts';
 import { type LocateOptions, type Location, locate, refuseEmpty } from '../policy/location.ts';
@@ -33,12 +34,10 @@ export interface Connection {
 export async function connect(options: ConnectOptions): Promise<Connection> {
   const { env, cwd } = options;
   const location = locate(options);
-  // Even an empty lease token counts, so that an agent never falls back to the operator's.
-  const isAgent = env.BERNSTEIN_LEASE_TOKEN !== undefined;
   const ownToken = env.BERNSTEIN_LEASE_TOKEN ?? env.BERNSTEIN_SUPERVISOR_TOKEN;
   const given =
     refuseEmpty('--server', options.server) ??
-    ((isAgent && env.BERNSTEIN_HUB_URL) || env.BERNSTEIN_SUPERVISOR_URL || undefined);
+    ((isAgent(env) && env.BERNSTEIN_HUB_URL) || env.BERNSTEIN_SUPERVISOR_URL || undefined);
   const address =
     given === undefined ? await findRunning(location.stateDir) : isUrl(given) ? given : resolve(cwd, given);
 

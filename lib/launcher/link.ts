@@ -1,5 +1,5 @@
 import { isUrl } from '../client/http.ts';
-import { type Environment, variablesOf } from '../common/environment.ts';
+import { type Environment, isAgent, variablesOf } from '../common/environment.ts';
 import { isSupervisorVariable } from '../credentials/variables.ts';
 import type { LaunchPlan, LaunchRequest } from '../pipeline/types.ts';
 import type { Link } from '../runner/types.ts';
@@ -68,9 +68,9 @@ export async function previewLaunch(connection: Connection, asked: Asked): Promi
 }
 
 function send({ client, address }: Connection, { request, task, cwd, hostEnv }: Asked, fields: object) {
-  const isAgent = hostEnv.BERNSTEIN_LEASE_TOKEN !== undefined;
   // From inside an agent or a container, or on another machine, the supervisor's loopback port may be out of reach.
-  const isElsewhere = isAgent || request.declared_sandbox !== undefined || (address !== undefined && isUrl(address));
+  const isElsewhere =
+    isAgent(hostEnv) || request.declared_sandbox !== undefined || (address !== undefined && isUrl(address));
   const input = {
     linked_worktree: findLinkedWorktree(cwd) !== undefined,
     backends: availableBackends(hostEnv),
@@ -79,7 +79,7 @@ function send({ client, address }: Connection, { request, task, cwd, hostEnv }: 
     ...fields,
   };
   if (task !== undefined) return client.call('launchOnTask', { ...input, task });
-  if (isAgent && hostEnv.BERNSTEIN_TASK_ID)
+  if (isAgent(hostEnv) && hostEnv.BERNSTEIN_TASK_ID)
     return client.call('launchChild', { ...input, task: hostEnv.BERNSTEIN_TASK_ID });
   return client.call('launch', input);
 }

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { type Acknowledgement, acknowledgeTear } from '../../audit/acknowledge.ts';
 import { queryChain } from '../../audit/query.ts';
 import { verifyChain } from '../../audit/verify.ts';
+import { isAgent } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
 import type { Location } from '../../policy/location.ts';
@@ -80,7 +81,7 @@ async function acknowledge(options: Options & Acknowledgement): Promise<void> {
 
 /** These commands use the operator's files and key with no supervisor between, which no lease entitles an agent to. */
 function operatorsProject(options: ProjectOptions): Location {
-  if (!process.env.BERNSTEIN_LEASE_TOKEN) return locateProject(options);
+  if (!isAgent(process.env)) return locateProject(options);
   throw new RefusedError('the `audit` commands are for the operator, and BERNSTEIN_LEASE_TOKEN marks an agent', {
     hint: "run them in the operator's own shell",
   });

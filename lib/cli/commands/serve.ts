@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isAgent } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { hideFromOwnUser } from '../../system/prctl.ts';
 import { notifyServiceManager } from '../../system/sd-notify.ts';
@@ -14,7 +15,7 @@ export function register(program: Command): void {
 }
 
 async function serveUntilStopped(options: ProjectOptions): Promise<void> {
-  if (process.env.BERNSTEIN_LEASE_TOKEN !== undefined) throw new RefusedError('an agent cannot start a supervisor');
+  if (isAgent(process.env)) throw new RefusedError('an agent cannot start a supervisor');
   hideFromOwnUser();
   // A log whose reader has gone is no reason to abandon the agents.
   process.stderr.on('error', () => {});

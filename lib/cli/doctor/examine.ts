@@ -1,4 +1,5 @@
 import { verifyChain } from '../../audit/verify.ts';
+import { isAgent } from '../../common/environment.ts';
 import { reportOf } from '../../common/errors.ts';
 import { PolicyLoader } from '../../policy/loader.ts';
 import type { Location } from '../../policy/location.ts';
@@ -37,7 +38,7 @@ function checkScoping({ credentials: { offBecause, source } }: Policy): Check {
 
 async function checkChain(location: Location): Promise<Check> {
   const name = 'audit chain';
-  if (location.env.BERNSTEIN_LEASE_TOKEN) {
+  if (isAgent(location.env)) {
     return { name, ok: true, summary: "not checked: an agent may not use the operator's key", findings: [] };
   }
   try {
