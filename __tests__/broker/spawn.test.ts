@@ -165,6 +165,18 @@ test.each([false, true])('what an `env` source reads is no ordinary variable (br
   expect(plan.env).toMatchObject({ WORK_TEAM: 'pay', GH_TOKEN: 'granted' });
 });
 
+test("a grant of the variable that a source reads gives the caller's value, and never the supervisor's", async () => {
+  const policy = { enabled: true, known_keys: ['OPS_KEY'], roles: { default: ['OPS_KEY'] } };
+  const { spawn } = await startBroker({
+    env: { OPS_KEY: 'marker' },
+    settings: { secrets: { DEPLOY: { env: 'OPS_KEY' } } },
+    files: { '.bernstein/credential_policy.yaml': policy },
+  });
+  const plans = [await spawn({ env: {}, broker: false }), await spawn({ env: { OPS_KEY: 'own' }, broker: false })];
+  expect(plans.map(({ env }) => env.OPS_KEY)).toEqual([undefined, 'own']);
+  expect(JSON.stringify(plans)).not.toContain('marker');
+});
+
 test('a model key is withheld under any other name, whether or not the project grants it', async () => {
   const granted = ['GEMINI_API_KEY', 'OPENAI_API_KEY', 'ALIAS'];
   const policy = { enabled: true, known_keys: granted, roles: { default: granted }, passthrough: ['WORK_*'] };

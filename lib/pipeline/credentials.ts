@@ -62,7 +62,8 @@ function describeGrant({ rule, keys }: ReturnType<typeof grantKeys>, requested: 
 function environmentOf(spawn: JudgedSpawn, { command, httpUrl }: DescribedSpawn, keys: readonly Key[]): Granted {
   const { env } = spawn.request;
   const { policy } = spawn.policy.credentials;
-  // Embedded, the supervisor's environment is the caller's. A secret leaves it only by a grant of the secret's name.
+  // Embedded, the supervisor's environment is the caller's. What a source reads there is no ordinary variable:
+  // it leaves only by a grant, of the secret's name or of the variable's own.
   const sources = [...spawn.policy.settings.secrets.values()];
   const isSource = (name: string) => sources.some((source) => source.kind === 'env' && source.variable === name);
   const ordinary = ordinaryVariables(
