@@ -89,9 +89,10 @@ testWith('bwrap')('a declared tier does not cover a detached agent', async () =>
     process.execPath,
     BIN,
   ];
-  const { code, stderr } = await world.spawn([...first, 'shim', '--sandbox=e2b', '--detach', '--dry-run', '--', 'true'])
-    .done;
-  expect([code, stderr]).toEqual([77, expect.stringContaining("outside its caller's sandbox")]);
+  for (const flags of [['--detach'], ['--detach', '--dry-run']]) {
+    const { code, stderr } = await world.spawn([...first, 'shim', '--sandbox=e2b', ...flags, '--', 'true']).done;
+    expect([code, stderr]).toEqual([77, expect.stringContaining("outside its caller's sandbox")]);
+  }
 });
 
 testWith('bwrap')(

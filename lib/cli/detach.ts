@@ -1,9 +1,11 @@
 import type { Asked } from '../launcher/link.ts';
+import { detachingLeavesSandbox } from '../sandbox/choose.ts';
 import { withClient } from './connection.ts';
 import type { LaunchOptions } from './launch-options.ts';
 import { print, printDiagnostic, printJson } from './output.ts';
 
 export async function detach({ request, task, cwd }: Asked, options: LaunchOptions): Promise<void> {
+  if (request.declared_sandbox !== undefined) throw detachingLeavesSandbox();
   // Reading the mask means setting it.
   const umask = process.umask(0o077);
   process.umask(umask);

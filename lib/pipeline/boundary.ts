@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { DescribedCommand } from '../adapters/types.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
 import { projectPolicyPaths } from '../policy/candidates.ts';
-import { chooseSandbox } from '../sandbox/choose.ts';
+import { chooseSandbox, detachingLeavesSandbox } from '../sandbox/choose.ts';
 import { namedCredentialPaths } from '../sandbox/credential-paths.ts';
 import { realPaths } from '../sandbox/paths.ts';
 import { planSandbox } from '../sandbox/plan.ts';
@@ -17,9 +17,7 @@ export function chooseBoundary({ request, parent, policy }: JudgedSpawn): Sandbo
   const inherited = parent?.subject?.sandbox;
   const isInsideParent = inherited !== undefined && !NO_BOUNDARY.includes(inherited);
   if (request.detached && (isInsideParent || request.declared_sandbox !== undefined)) {
-    throw new RefusedError("a detached agent runs beside the supervisor, outside its caller's sandbox", {
-      hint: 'leave out --detach',
-    });
+    throw detachingLeavesSandbox();
   }
   if (isInsideParent) {
     if ((request.sandbox ?? inherited) === inherited) return { tier: { value: inherited, source: 'parent' } };

@@ -32,6 +32,12 @@ export function chooseSandbox(request: SandboxRequest): SandboxChoice {
   return { tier: { value: 'none', source: requested === undefined ? 'default' : '--sandbox' } };
 }
 
+export function detachingLeavesSandbox(): RefusedError {
+  return new RefusedError("a detached agent runs beside the supervisor, outside its caller's sandbox", {
+    hint: 'leave out --detach',
+  });
+}
+
 type Backend = (typeof BACKENDS)[number];
 
 function backendNamed(name: string): Backend {
