@@ -50,6 +50,13 @@ test('an agent annotates its own task and files a child, naming no id', async ()
   expect((await world.cli(['run', '--task', task, '--', 'true'])).stderr).toContain('it is done');
 });
 
+test('a task is shown with these fields and no others', async () => {
+  const [task] = await operator.ok('listTasks');
+  expect(Object.keys(task).join(' ')).toBe(
+    'id title description type parent state created_by claimed_by created_at updated_at heartbeat_at',
+  );
+});
+
 test('each command moves a task as the ADR says, and no further', async () => {
   const task = await newTask();
   const steps = [

@@ -8,9 +8,19 @@ import { endLease } from './transitions.ts';
 
 export type TaskView = ReturnType<typeof viewTask>;
 
-export function viewTask({ number: _, created_at, updated_at, heartbeat_at, ...fields }: Task) {
+/** A task as the API shows it. The fields are listed, so that a new column is not published by accident. */
+export function viewTask(task: Task) {
+  const { id, title, description, type, parent, state, created_by, claimed_by } = task;
+  const { created_at, updated_at, heartbeat_at } = task;
   return {
-    ...fields,
+    id,
+    title,
+    description,
+    type,
+    parent,
+    state,
+    created_by,
+    claimed_by,
     created_at: isoTime(created_at),
     updated_at: isoTime(updated_at),
     heartbeat_at: isoTime(heartbeat_at),
