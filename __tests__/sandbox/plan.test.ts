@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { planSandbox } from '../../lib/sandbox/plan.ts';
+import { clientVariables, runnerVariables } from '../../lib/sandbox/variables.ts';
 
 const plan = (project, settings, rest) =>
   planSandbox({
@@ -66,3 +67,10 @@ test.each(['host', 'container:db', 'ns:/proc/1/ns/net', 'slirp4netns:allow_host_
   'a project cannot choose the network %s',
   (networkMode) => expect(plan({ networkMode })).rejects.toMatchObject({ code: 'refused' }),
 );
+
+test("a background runner gives a container's client what a foreground one does, and holds no password", () => {
+  const needed = { SSH_AUTH_SOCK: '/s', REGISTRY_AUTH_FILE: '/r', PODMAN_USERNS: 'auto', DOCKER_HOST: 'unix:///d' };
+  const runner = runnerVariables({ ...needed, XDG_STATE_HOME: '/x', DOCKER_PASSWORD: 'made-up', CONTAINER_KEY: 'k' });
+  expect(runner).toEqual({ ...needed, XDG_STATE_HOME: '/x' });
+  expect(clientVariables(runner)).toEqual(needed);
+});

@@ -10,6 +10,9 @@ const FOR_THE_CLIENT = [
   ...['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'PODMAN_USERNS'],
 ];
 
+/** A runner also hides the state directory from a sandbox. */
+const FOR_THE_RUNNER = [...FOR_THE_CLIENT, 'XDG_STATE_HOME', 'LANG'];
+
 /** These name places on the host, which an image does not have. */
 const OF_THE_HOST = /^(SHELL|TMP|TEMP|PYTHONPATH|NODE_PATH|VIRTUAL_ENV|GIT_SSH|SSL_CERT_DIR|(XDG|CONDA|NVM)_\w+)$/;
 
@@ -33,7 +36,15 @@ export function certificateFiles(env: Variables): Variables {
 }
 
 export function clientVariables(hostEnv: Environment): Variables {
-  const taken = variablesOf(Object.fromEntries(FOR_THE_CLIENT.map((name) => [name, hostEnv[name]])));
   // Under rootless Podman the user owns the mounted files only with this. A variable also reaches one behind `docker`.
-  return { ...(process.getuid?.() !== 0 && { PODMAN_USERNS: 'keep-id' }), ...taken };
+  return { ...(process.getuid?.() !== 0 && { PODMAN_USERNS: 'keep-id' }), ...pick(hostEnv, FOR_THE_CLIENT) };
+}
+
+/** What a background runner needs of the supervisor's environment, which may also hold secrets. */
+export function runnerVariables(env: Environment): Variables {
+  return pick(env, FOR_THE_RUNNER);
+}
+
+function pick(env: Environment, names: readonly string[]): Variables {
+  return variablesOf(Object.fromEntries(names.map((name) => [name, env[name]])));
 }

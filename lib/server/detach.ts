@@ -2,11 +2,9 @@ import { text } from 'node:stream/consumers';
 import { errorFrom, SupervisorError } from '../common/errors.ts';
 import type { Location } from '../policy/location.ts';
 import type { DetachedAnswer, DetachedLaunch, DetachedOrder, Started } from '../runner/detached-protocol.ts';
+import { runnerVariables } from '../sandbox/variables.ts';
 import { startHelper } from '../system/helper-program.ts';
 import { ownCommand } from '../system/package.ts';
-
-/** What a runner and a container client need of the supervisor's environment, which may also hold secrets. */
-const RUNNER_VARIABLES = /^(PATH|HOME|USER|TMPDIR|LANG|DBUS_SESSION_BUS_ADDRESS|XDG_\w+|DOCKER_\w+|CONTAINERS?_\w+)$/;
 
 /**
  * Starts the same runner as `run`, as a program that outlives the supervisor. It comes back to the control socket for
@@ -17,8 +15,7 @@ export async function startDetached(
   socket: string,
   launch: DetachedLaunch,
 ): Promise<Started> {
-  const ownEnv = Object.fromEntries(Object.entries(env).filter(([name]) => RUNNER_VARIABLES.test(name)));
-  const runner = startHelper(ownCommand('internal', 'runner'), ownEnv, ['pipe', 'pipe', 'ignore']);
+  const runner = startHelper(ownCommand('internal', 'runner'), runnerVariables(env), ['pipe', 'pipe', 'ignore']);
   const order: DetachedOrder = { ...launch, socket, stateDir };
   // Either failure shows as an empty answer.
   runner.on('error', () => {});
