@@ -5,15 +5,15 @@ import type { Location } from '../policy/location.ts';
 import { readSettings } from '../policy/settings-file.ts';
 import { Supervisor } from './supervisor.ts';
 
-/** Lends the stored head of the project's audit chain to a command that works on the chain's files itself. */
-export function withHeadStore<Result>(
-  location: Location,
-  work: (heads: HeadStore) => Promise<Result>,
-): Promise<Result> {
-  return work({
+/**
+ * The stored head of the project's audit chain, for a command that works on the chain's files itself. The store is
+ * opened only for the moment of each use, so one that cannot be opened does not hide the chain.
+ */
+export function headStoreOf(location: Location): HeadStore {
+  return {
     read: async () => (hasStore(location) ? opened(location, (heads) => heads.read()) : undefined),
     write: (head) => opened(location, (heads) => heads.write(head)),
-  });
+  };
 }
 
 /** Opening a store creates it, which a reader must not. A shared one keeps each head under its host's id. */
