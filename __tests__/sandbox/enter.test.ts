@@ -87,6 +87,7 @@ test('policy cannot be changed, created or moved aside, and the work tree stays 
       ...['bernstein.yaml', '.bernstein', '.sdd', 'examples', 'examples/credential-policies'].map(
         (p) => `mv ${p} ${p}.x`,
       ),
+      'rm -rf bernstein.yml; echo admission: >bernstein.yml',
       'ln bernstein.yaml alias',
       'echo >x.yaml && mv -T x.yaml bernstein.yaml; status=$?; rm x.yaml; exit $status',
       'echo >.sdd/forged',
@@ -152,7 +153,9 @@ test('a `.git` file that the repository does not know opens nothing', async () =
 
 test('from a subdirectory the agent cannot plant a nearer project root', async () => {
   const world = repository({ 'bernstein.yaml': '' });
-  const cannot = ['bernstein.yaml', '.git', '.bernstein'].map((name) => `rm -rf ${name}; echo >${name}`);
+  const cannot = ['bernstein.yaml', 'bernstein.yml', '.git', '.bernstein'].map(
+    (name) => `rm -rf ${name}; echo >${name}`,
+  );
   await expectAccess(world, { cannot, can: ['git log', 'cat ../bernstein.yaml'] }, { cwd: world.path('src') });
 });
 

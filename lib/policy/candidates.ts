@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 
 export const PROJECT_FILE = 'bernstein.yaml';
+/** It is never read, but a gate in it refuses every launch. */
+const MISNAMED_PROJECT_FILE = 'bernstein.yml';
 export const ACL_FILE = '.bernstein/acl.yaml';
 export const CREDENTIAL_FILE = '.bernstein/credential_policy.yaml';
 
@@ -16,5 +18,5 @@ export const CREDENTIAL_CHAIN = [
 
 /** Every path in a project whose creation or change alters its policy. */
 export function projectPolicyPaths(root: string): string[] {
-  return [PROJECT_FILE, ACL_FILE, ...CREDENTIAL_CHAIN].map((path) => join(root, path));
+  return [PROJECT_FILE, MISNAMED_PROJECT_FILE, ACL_FILE, ...CREDENTIAL_CHAIN].map((path) => join(root, path));
 }

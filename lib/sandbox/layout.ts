@@ -17,8 +17,8 @@ export interface Base {
   readable: readonly string[];
 }
 
-/** Either of these in the working directory would make it the project root of the next launch. */
-const ROOT_MARKS = ['bernstein.yaml', '.bernstein'];
+/** Any of these in the working directory would make it the project root of the next launch. */
+const ROOT_MARKS = ['bernstein.yaml', 'bernstein.yml', '.bernstein'];
 
 /** The mounts that every backend makes: open, then protect, then hide. `cwd` is a real path. This changes nothing. */
 export function layOut(plan: SandboxPlan, { cwd, hostEnv }: SandboxedCommand, base: Base): MountTable {
