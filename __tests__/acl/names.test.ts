@@ -13,7 +13,6 @@ const BUILDERS = [
   [(part) => resources.taskResource('pay', part), '/fleet/project/pay/task/X'],
   [(part) => resources.evidenceResource('pay', part), '/fleet/project/pay/task/X/evidence'],
   [resources.agentResource, '/fleet/agent/X'],
-  [resources.machineResource, '/fleet/machine/X'],
   [resources.secretResource, '/fleet/secret/X'],
 ];
 

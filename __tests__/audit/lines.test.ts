@@ -1,30 +1,50 @@
-import { expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { splitLines } from '../../lib/audit/lines.ts';
-import { authenticRecord, GENESIS, signRecord } from '../../lib/audit/record.ts';
+import { readLines } from '../../lib/audit/lines.ts';
+import { authenticRecord, GENESIS, MAX_LINE_BYTES, signRecord } from '../../lib/audit/record.ts';
+import { closeWorlds, World } from '../support/world.ts';
 import { event, KEY } from './support.ts';
 
 const SEEDED = { seed: 20260901, numRuns: 100 };
 
-test('however bytes are split into chunks, the lines are those of the whole', async () => {
-  const byte = fc.constantFrom(0x0a, 0x0a, 0x0d, 0x0b, 0x00, 0x7b, 0x85, 0xe2, 0xff);
-  const chunks = fc.array(fc.array(byte, { maxLength: 12 }).map((bytes) => Buffer.from(bytes)));
+/** What a file's stream reads at a time. */
+const CHUNK_BYTES = 64 * 1024;
+
+afterAll(closeWorlds);
+
+async function linesOf(path) {
+  const lines = [];
+  for await (const batch of readLines({ path, archived: false })) lines.push(...batch);
+  return lines;
+}
+
+test('wherever a chunk ends, the lines are those of the whole', async () => {
+  const world = new World();
+  const bytes = fc.string({ unit: fc.constantFrom(...'\n\n\r\v\0{\x85\xe2\xff'), maxLength: 12 });
   await fc.assert(
-    fc.asyncProperty(chunks, fc.integer({ min: 1, max: 20 }), async (chunks, limit) => {
-      const whole = Buffer.concat(chunks).toString('latin1');
-      const expected = [...whole.matchAll(/[^\n]*\n|[^\n]+/g)].map(({ 0: line, index }, position) => ({
-        text: line.replace('\n', '').slice(0, limit),
+    fc.asyncProperty(bytes, bytes, async (before, after) => {
+      const whole = before.padStart(CHUNK_BYTES, 'x') + after;
+      const expected = [...whole.matchAll(/[^\n]+\n?|\n/g)].map(({ 0: line, index }, position) => ({
+        text: line.replace('\n', ''),
         number: position + 1,
         start: index,
         end: index + line.length,
         terminated: line.endsWith('\n'),
       }));
-      const lines = [];
-      for await (const batch of splitLines(chunks, limit)) lines.push(...batch);
-      expect(lines).toEqual(expected);
+      expect(await linesOf(world.write('segment', Buffer.from(whole, 'latin1')))).toEqual(expected);
     }),
     SEEDED,
   );
+});
+
+test('a line past the limit is cut short, and the offsets count all of it', async () => {
+  const lines = await linesOf(new World().write('segment', `a\n${'x'.repeat(MAX_LINE_BYTES + CHUNK_BYTES)}\nb`));
+  const end = MAX_LINE_BYTES + CHUNK_BYTES + 3;
+  expect(lines.map((line) => [line.text.length, line.end])).toEqual([
+    [1, 2],
+    [MAX_LINE_BYTES, end],
+    [1, end + 1],
+  ]);
 });
 
 test('a signed line is authentic whatever its details hold, and no edit of it is', () => {

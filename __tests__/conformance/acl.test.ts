@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { Acl } from '../../lib/acl/acl.ts';
 import { effectivePermissions, whoCan } from '../../lib/acl/queries.ts';
 import { SupervisorError } from '../../lib/common/errors.ts';
-import { parseSettings } from '../../lib/policy/settings-file.ts';
+import { parseSettings } from '../support/policy-text.ts';
 import { readVectors } from './vectors.ts';
 
 const { valid, invalid } = readVectors('acl');

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
 import { admit } from '../../lib/admission/evaluate.ts';
 import { PolicyError } from '../../lib/common/errors.ts';
-import { parseProjectFile } from '../../lib/policy/project-file.ts';
+import { parseProjectFile } from '../support/policy-text.ts';
 import { readVectors } from './vectors.ts';
 
 const { valid, invalid } = readVectors('admission');

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { PolicyError } from '../../lib/common/errors.ts';
 import { AgentNotScopedError, UnknownCredentialKeyError } from '../../lib/credentials/errors.ts';
 import { scopedCredentialKeys } from '../../lib/credentials/scope.ts';
-import { parseCredentialPolicy } from '../../lib/policy/credential-file.ts';
+import { parseCredentialPolicy } from '../support/policy-text.ts';
 import { readVectors } from './vectors.ts';
 
 const { valid, invalid } = readVectors('credentials');

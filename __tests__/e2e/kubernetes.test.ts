@@ -3,10 +3,10 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test as testAnywhere } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
-import { parseSettings } from '../../lib/policy/settings-file.ts';
 import { KUBERNETES, startCluster } from '../support/kubernetes.ts';
 import { testWith } from '../support/needs.ts';
 import { freePort, makeCertificate } from '../support/network.ts';
+import { parseSettings } from '../support/policy-text.ts';
 import { apiOf } from '../support/probe.ts';
 import { BIN, closeWorlds, isAlive, ROOT, until, World } from '../support/world.ts';
 

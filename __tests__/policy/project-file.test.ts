@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { PolicyError } from '../../lib/common/errors.ts';
 import { executorFor } from '../../lib/policy/executors.ts';
-import { parseProjectFile } from '../../lib/policy/project-file.ts';
+import { parseProjectFile } from '../support/policy-text.ts';
 import { fixture } from '../support/world.ts';
 import { faultOf } from './faults.ts';
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import { parseSettings, readSettings } from '../../lib/policy/settings-file.ts';
+import { readSettings } from '../../lib/policy/settings-file.ts';
+import { parseSettings } from '../support/policy-text.ts';
 import { closeWorlds, ROOT, World } from '../support/world.ts';
 import { faultOf } from './faults.ts';
 

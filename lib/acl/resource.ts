@@ -43,10 +43,6 @@ export function agentResource(id: string): string {
   return `${FLEET}/agent/${checkSegment('session id', id)}`;
 }
 
-export function machineResource(id: string): string {
-  return `${FLEET}/machine/${checkSegment('machine id', id)}`;
-}
-
 export function secretResource(name: string): string {
   return `${FLEET}/secret/${checkSegment('secret name', name)}`;
 }

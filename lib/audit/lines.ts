@@ -34,16 +34,13 @@ export function isDamagedArchive(error: unknown): boolean {
 }
 
 /** Splits at LF alone, in bounded memory. Lines come a chunk's worth at a time, as a promise for each would be slow. */
-export async function* splitLines(
-  chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
-  limit = MAX_LINE_BYTES,
-): AsyncGenerator<Line[]> {
+async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Line[]> {
   let text = '';
   let number = 0;
   let start = 0;
   let end = 0;
   const take = (bytes: Buffer, from: number, to: number) => {
-    text += bytes.toString('latin1', from, Math.min(to, from + limit - text.length));
+    text += bytes.toString('latin1', from, Math.min(to, from + MAX_LINE_BYTES - text.length));
     end += to - from;
   };
   for await (const chunk of chunks) {

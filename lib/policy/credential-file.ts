@@ -2,7 +2,6 @@ import validate from '#validators/credential-policy';
 import { didYouMean } from '../common/text.ts';
 import type { CredentialPolicy } from '../credentials/types.ts';
 import { type Field, quote } from './yaml/field.ts';
-import { parseYaml } from './yaml/parse.ts';
 import { conform, type Flag, isOn } from './yaml/schema.ts';
 
 type Rules = Record<string, string[] | null> | null | undefined;
@@ -18,12 +17,6 @@ export interface CredentialFile {
   policy: CredentialPolicy;
   /** It has no `enabled` key, so it is off, perhaps by oversight. */
   offByDefault: boolean;
-}
-
-/** Reads a credential policy. An empty file is no policy, and gives `undefined`. */
-export function parseCredentialPolicy(text: string, path: string): CredentialPolicy | undefined {
-  const document = parseYaml(text, path);
-  return document && credentialsFrom(document).policy;
 }
 
 export function credentialsFrom(document: Field<unknown>): CredentialFile {

@@ -7,7 +7,6 @@ import type { ProjectSandbox } from '../sandbox/types.ts';
 import { type AdmissionBlock, readAdmissionBlock } from './admission-block.ts';
 import type { ExecutorSelection } from './types.ts';
 import { type Field, quote } from './yaml/field.ts';
-import { parseYaml } from './yaml/parse.ts';
 import { isMapping } from './yaml/plain-data.ts';
 import { conform, type Flag, isOn } from './yaml/schema.ts';
 
@@ -30,10 +29,6 @@ type ProjectBlock = {
 };
 
 /** Reads `bernstein.yaml`. Keys that only Bernstein reads are ignored. */
-export function parseProjectFile(text: string, path: string): ProjectFile {
-  return projectFrom(parseYaml(text, path));
-}
-
 export function projectFrom(document: Field<unknown> | undefined): ProjectFile {
   if (document === undefined) return { executors: { defaults: {}, roles: new Map() } };
   const file = conform<ProjectBlock>(document, validate);

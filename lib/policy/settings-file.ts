@@ -14,7 +14,6 @@ import { decodeDocument, POLICY_LIMIT, readPolicyBytes } from './read-file.ts';
 import type { SecretBlock, SettingsBlock } from './settings-block.ts';
 import type { Settings } from './types.ts';
 import { Field } from './yaml/field.ts';
-import { parseYaml } from './yaml/parse.ts';
 import { conform, isOn } from './yaml/schema.ts';
 
 const LOOPBACK = /^(localhost|::1|127(\.\d{1,3}){3})$/;
@@ -28,10 +27,6 @@ export function readSettings(location: Location): Settings {
   const bytes = readPolicyBytes(path, POLICY_LIMIT);
   if (bytes === undefined && settingsNamed) throw missingSettings(path);
   return settingsFrom(bytes && decodeDocument(bytes, path), path, env);
-}
-
-export function parseSettings(text: string, path: string, env: Environment): Settings {
-  return settingsFrom(parseYaml(text, path), path, env);
 }
 
 export function missingSettings(path: string): PolicyError {
