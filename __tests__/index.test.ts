@@ -38,9 +38,9 @@ describe.each(['embedded', 'through serve'])('openSupervisor, %s', (mode) => {
       expect(result).toMatchObject({ state: 'exited', exitCode: 3, stdout: 'made-up/\n', warnings: [] });
       expect(isAlive(Number(result.stderr))).toBe(false);
 
-      await expect(supervisor.run(['true'], { ...options, role: 'stranger' })).rejects.toBeInstanceOf(
-        library.AgentNotScopedError,
-      );
+      const refusal = await supervisor.run(['true'], { ...options, role: 'stranger' }).catch((error) => error);
+      expect(refusal).toBeInstanceOf(library.AgentNotScopedError);
+      expect(refusal).toBeInstanceOf(library.RefusedError);
       await expect(supervisor.run(['true'], { ...options, role: '../x' })).rejects.toBeInstanceOf(library.UsageError);
       await expect(supervisor.run(['no-such-program'], options)).rejects.toMatchObject({ exitCode: 127 });
 

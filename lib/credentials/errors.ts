@@ -1,14 +1,10 @@
-import { type ErrorDetails, SupervisorError } from '../common/errors.ts';
+import { RefusedError } from '../common/errors.ts';
 import { didYouMean } from '../common/text.ts';
 import type { AgentIdentity } from './types.ts';
 
 /** The credential policy refused a spawn. Catch this to handle both kinds at once. */
-export class CredentialScopingError extends SupervisorError {
+export class CredentialScopingError extends RefusedError {
   override name = 'CredentialScopingError';
-
-  constructor(message: string, details?: ErrorDetails) {
-    super('refused', message, details);
-  }
 }
 
 /** Scoping is on, and no rule covers the agent. */
