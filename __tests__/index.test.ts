@@ -59,3 +59,29 @@ describe.each(['embedded', 'through serve'])('openSupervisor, %s', (mode) => {
     expect(await world.json(['ps'])).toEqual([]);
   });
 });
+
+test('an unknown or ill-typed option is refused before anything is judged', async () => {
+  const world = new World();
+  const where = { workdir: world.project, env: world.env };
+  await expect(library.openSupervisor({ ...where, sever: 'x' })).rejects.toMatchObject({
+    code: 'usage',
+    hint: 'did you mean `server`?',
+  });
+  const wrong = [
+    ...[0, -1, Number.NaN, Number.POSITIVE_INFINITY, 25 * 86_400_000, '50'].map((timeoutMs) => ({ timeoutMs })),
+    ...[{ declared_sandbox: 'docker' }, { runner: 'x' }, { dry_run: true }, { linked_worktree: true }],
+    ...[{ timeout: 50 }, { stdio: 'pipe' }, { keys: 'GH_TOKEN' }, { onStart: 'x' }, { env: null }],
+  ];
+  const supervisor = await library.openSupervisor(where);
+  try {
+    for (const options of wrong) {
+      await expect(supervisor.run(['true'], { cwd: world.project, ...options })).rejects.toMatchObject({
+        name: 'UsageError',
+        message: expect.stringContaining(`\`${Object.keys(options)[0]}\``),
+      });
+    }
+  } finally {
+    await supervisor.close();
+  }
+  expect(world.events()).toEqual([]);
+});

@@ -1,4 +1,4 @@
-import type { Asked } from '../launcher/link.ts';
+import type { Asked } from '../launcher/asked.ts';
 import { detachingLeavesSandbox } from '../sandbox/choose.ts';
 import { withClient } from './connection.ts';
 import type { LaunchOptions } from './launch-options.ts';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { prepareFolder } from '../audit/folder.ts';
 import { RefusedError, UsageError } from '../common/errors.ts';
-import type { Asked } from '../launcher/link.ts';
+import type { Asked } from '../launcher/asked.ts';
 import type { Location } from '../policy/location.ts';
 import { type Account, findAccount } from '../system/accounts.ts';
 import { homeDirectory } from '../system/home.ts';

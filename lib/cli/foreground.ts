@@ -1,7 +1,8 @@
 import { formatDuration } from '../common/duration.ts';
 import { SupervisorError, UsageError } from '../common/errors.ts';
 import type { Exit } from '../common/session.ts';
-import { type Asked, linkOf } from '../launcher/link.ts';
+import type { Asked } from '../launcher/asked.ts';
+import { linkOf } from '../launcher/link.ts';
 import { Guard } from '../runner/guard.ts';
 import { Owner } from '../runner/owner.ts';
 import { runJob } from '../runner/run-job.ts';

@@ -1,25 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { TASK_TYPES, type TaskType } from '../admission/types.ts';
-import { parseDuration } from '../common/duration.ts';
+import { TASK_TYPES } from '../admission/types.ts';
+import { checkTimeout, parseDuration } from '../common/duration.ts';
 import { UsageError } from '../common/errors.ts';
-import { type Asked, requestEnvironment } from '../launcher/link.ts';
+import { type Asked, askFor, type LaunchChoices } from '../launcher/asked.ts';
 import { IS_LINUX } from '../system/processes.ts';
 import { type ClientOptions, JSON_OPTION, type JsonOption } from './options.ts';
 
-export interface LaunchOptions extends ClientOptions, JsonOption {
-  role?: string;
-  agentId?: string;
-  task?: string;
-  taskType?: TaskType;
-  adapter?: string;
-  model?: string;
-  endpoint?: string;
+export interface LaunchOptions extends ClientOptions, JsonOption, Omit<LaunchChoices, 'keys'> {
   key?: string[];
-  sandbox?: string;
-  broker?: boolean;
-  taskTools?: boolean;
   /** Milliseconds. */
   timeout?: number;
   /** The most restarts. */
@@ -27,9 +17,6 @@ export interface LaunchOptions extends ClientOptions, JsonOption {
   detach?: boolean;
   dryRun?: boolean;
 }
-
-/** A timer holds no more. */
-const MAX_TIMEOUT = '24d';
 
 /** The options that `run` and `shim` share. Whatever follows the command's first word is the command's. */
 export function addLaunchOptions(command: Command, sandboxHelp: string): Command {
@@ -57,31 +44,12 @@ export function addLaunchOptions(command: Command, sandboxHelp: string): Command
 
 export function askedFrom(argv: readonly string[], options: LaunchOptions): Asked {
   requireIntactArguments(argv);
-  const { role, adapter, model, endpoint, sandbox, broker, task } = options;
-  const named = {
-    agent_id: options.agentId,
-    task_type: options.taskType,
-    keys: options.key,
-    task_tools: options.taskTools,
-  };
-  const request = {
-    argv,
-    env: requestEnvironment(process.env),
-    role,
-    adapter,
-    model,
-    endpoint,
-    sandbox,
-    broker,
-    ...named,
-  };
-  return { request, task, cwd: process.cwd(), hostEnv: process.env };
+  const { env } = process;
+  return askFor(argv, { ...options, keys: options.key }, { env, cwd: process.cwd(), hostEnv: env });
 }
 
 function parseTimeout(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (milliseconds > 0 && milliseconds <= parseDuration(MAX_TIMEOUT)) return milliseconds;
-  throw new UsageError(`--timeout must be above zero and at most ${MAX_TIMEOUT}`);
+  return checkTimeout('--timeout', parseDuration(text));
 }
 
 function parseRestart(text: string): number {

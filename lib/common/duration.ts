@@ -1,6 +1,10 @@
 import ms, { type StringValue } from 'ms';
 import { UsageError } from './errors.ts';
 
+/** Node fires a timer of more than 2^31 ms at once. */
+export const LONGEST_WAIT = '24d';
+export const LONGEST_WAIT_MS = ms(LONGEST_WAIT);
+
 /** Reads `30s`, `5m` or `7d` as milliseconds. A bare number is refused, since its unit would be a guess. */
 export function parseDuration(text: string): number {
   const milliseconds = /^\d.{0,30}[a-z]$/i.test(text) ? ms(text as StringValue) : undefined;
@@ -8,6 +12,12 @@ export function parseDuration(text: string): number {
     throw new UsageError(`\`${text}\` is not a duration`, { hint: 'give a number and a unit, such as 30s, 5m or 7d' });
   }
   return Math.round(milliseconds);
+}
+
+/** An agent's time limit, which the caller knows as `name`. */
+export function checkTimeout(name: string, milliseconds: number): number {
+  if (milliseconds > 0 && milliseconds <= LONGEST_WAIT_MS) return milliseconds;
+  throw new UsageError(`${name} must be above zero and at most ${LONGEST_WAIT}`);
 }
 
 export function formatDuration(milliseconds: number): string {

@@ -1,14 +1,16 @@
 import { buffer } from 'node:stream/consumers';
-import type { TaskType } from '../admission/types.ts';
+import { checkTimeout } from '../common/duration.ts';
 import type { Environment } from '../common/environment.ts';
 import { PolicyError, RefusedError, SupervisorError, UsageError } from '../common/errors.ts';
+import { checkFields, type FieldTypes } from '../common/fields.ts';
 import type { SessionState } from '../common/session.ts';
 import { AgentNotScopedError, UnknownCredentialKeyError } from '../credentials/errors.ts';
 import { Guard } from '../runner/guard.ts';
 import { runJob } from '../runner/run-job.ts';
 import type { Stdio } from '../runner/types.ts';
+import { askFor, type LaunchChoices } from './asked.ts';
 import { connect } from './connect.ts';
-import { linkOf, requestEnvironment } from './link.ts';
+import { linkOf } from './link.ts';
 
 export interface SupervisorOptions {
   /** The project root. By default it is found from the current directory. */
@@ -22,18 +24,9 @@ export interface SupervisorOptions {
 }
 
 /** The options of the `run` command that have the same names, and these. */
-export interface RunOptions {
-  role?: string;
-  agentId?: string;
-  task?: string;
-  taskType?: TaskType;
-  adapter?: string;
-  model?: string;
-  endpoint?: string;
-  keys?: readonly string[];
+export interface RunOptions extends LaunchChoices {
   sandbox?: 'bwrap' | 'docker' | 'podman';
-  broker?: boolean;
-  taskTools?: boolean;
+  /** Above zero, and at most 24 days. */
   timeoutMs?: number;
   /** By default, the current directory. */
   cwd?: string;
@@ -67,6 +60,32 @@ export interface Supervisor {
   close(): Promise<void>;
 }
 
+const SUPERVISOR_OPTIONS: FieldTypes<SupervisorOptions> = {
+  workdir: 'string?',
+  config: 'string?',
+  server: 'string?',
+  env: 'object?',
+};
+
+const RUN_OPTIONS: FieldTypes<RunOptions> = {
+  role: 'string?',
+  agentId: 'string?',
+  task: 'string?',
+  taskType: 'string?',
+  adapter: 'string?',
+  model: 'string?',
+  endpoint: 'string?',
+  keys: 'string[]?',
+  sandbox: 'string?',
+  broker: 'boolean?',
+  taskTools: 'boolean?',
+  timeoutMs: 'number?',
+  cwd: 'string?',
+  env: 'object?',
+  stdio: 'string?',
+  onStart: 'function?',
+};
+
 const STDIO: Record<NonNullable<RunOptions['stdio']>, Stdio> = {
   inherit: ['inherit', 'inherit', 'inherit'],
   ignore: ['ignore', 'ignore', 'ignore'],
@@ -76,10 +95,8 @@ const STDIO: Record<NonNullable<RunOptions['stdio']>, Stdio> = {
 const STATES = { exit: 'exited', stop: 'stopped', timeout: 'timed_out', 'cut-off': 'lost' } as const;
 
 /** Uses the project's running supervisor if there is one, and otherwise embeds one, as every command does. */
-export async function openSupervisor({
-  env: hostEnv = process.env,
-  ...where
-}: SupervisorOptions = {}): Promise<Supervisor> {
+export async function openSupervisor(options: SupervisorOptions = {}): Promise<Supervisor> {
+  const { env: hostEnv = process.env, ...where } = checkFields('the options', options, SUPERVISOR_OPTIONS);
   const onFault = (error: unknown) => process.emitWarning(error as Error);
   const connection = await connect({ ...where, cwd: process.cwd(), env: hostEnv, onFault });
   const guard = new Guard(hostEnv);
@@ -88,31 +105,12 @@ export async function openSupervisor({
 
   async function run(argv: readonly string[], options: RunOptions): Promise<RunResult> {
     if (closing) throw new UsageError('the supervisor has been closed');
-    const {
-      cwd = process.cwd(),
-      env = hostEnv,
-      stdio = 'inherit',
-      task,
-      timeoutMs,
-      onStart,
-      agentId,
-      taskType,
-      taskTools,
-      ...rest
-    } = options;
-    const request = {
-      ...rest,
-      argv,
-      env: requestEnvironment(env),
-      agent_id: agentId,
-      task_type: taskType,
-      task_tools: taskTools,
-    };
+    const { cwd = process.cwd(), env = hostEnv, stdio = 'inherit', timeoutMs, onStart } = checkRunOptions(options);
     let output: Promise<Buffer | ''>[] = [];
     const warnings: string[] = [];
     const onWarning = (message: string) => warnings.push(message);
     const { sessionId, taskId, ending, exit } = await runJob({
-      link: linkOf(connection, { request, task, cwd, hostEnv }, onWarning),
+      link: linkOf(connection, askFor(argv, options, { env, cwd, hostEnv }), onWarning),
       cwd,
       hostEnv,
       stdio: STDIO[stdio],
@@ -156,6 +154,14 @@ export async function openSupervisor({
       return closing;
     },
   };
+}
+
+/** The supervisor checks the values that go into the request. */
+function checkRunOptions(options: RunOptions): RunOptions {
+  const { timeoutMs, stdio } = checkFields('the options', options, RUN_OPTIONS);
+  if (timeoutMs !== undefined) checkTimeout('`timeoutMs`', timeoutMs);
+  if (stdio === undefined || Object.hasOwn(STDIO, stdio)) return options;
+  throw new UsageError(`\`stdio\` must be one of ${Object.keys(STDIO).join(', ')}`);
 }
 
 const CLASSES = { AgentNotScopedError, UnknownCredentialKeyError, PolicyError, RefusedError, UsageError };

@@ -1,32 +1,15 @@
 import { isUrl } from '../client/http.ts';
-import { type Environment, isAgent, variablesOf } from '../common/environment.ts';
-import { isSupervisorVariable } from '../credentials/variables.ts';
-import type { LaunchPlan, LaunchRequest } from '../pipeline/types.ts';
+import { isAgent } from '../common/environment.ts';
+import type { LaunchPlan } from '../pipeline/types.ts';
 import type { Link } from '../runner/types.ts';
 import { availableBackends } from '../sandbox/backends.ts';
 import type { Preview } from '../supervisor/launch.ts';
 import { findLinkedWorktree } from '../system/git-worktree.ts';
+import type { Asked } from './asked.ts';
 import type { Connection } from './connect.ts';
 
 /** Short, because the runner ends the agent's processes only after it has reported the end of the lease. */
 const REPORT_TIMEOUT_MS = 3000;
-
-/** A launch as a person asks for it, and where. */
-export interface Asked {
-  request: LaunchRequest;
-  /** `--task`. */
-  task?: string;
-  cwd: string;
-  /** The runner's own environment. */
-  hostEnv: Environment;
-}
-
-/** What a launch request carries of the caller's environment: all of it, but for the caller's own tokens. */
-export function requestEnvironment(env: Environment): LaunchRequest['env'] {
-  return Object.fromEntries(
-    Object.entries(variablesOf(env)).map(([name, value]) => [name, isSupervisorVariable(name) ? '' : value]),
-  );
-}
 
 export function linkOf(connection: Connection, asked: Asked, onWarning?: (warning: string) => void): Link {
   return {

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import validate from '#validators/settings';
-import { parseDuration } from '../common/duration.ts';
+import { LONGEST_WAIT, LONGEST_WAIT_MS, parseDuration } from '../common/duration.ts';
 import type { Environment } from '../common/environment.ts';
 import { PolicyError } from '../common/errors.ts';
 import { checkName } from '../common/names.ts';
@@ -17,9 +17,6 @@ import { Field } from './yaml/field.ts';
 import { conform, isOn } from './yaml/schema.ts';
 
 const LOOPBACK = /^(localhost|::1|127(\.\d{1,3}){3})$/;
-
-/** Node fires a timer of more than 2^31 ms at once. */
-const LONGEST_WAIT = '24d';
 
 /** The operator's settings as they are at this instant, or the defaults when there is no file. */
 export function readSettings(location: Location): Settings {
@@ -90,7 +87,7 @@ type Absolute = (path: string) => string;
 
 function readWait(field: Field<string | undefined>, fallback: string, shortest = '1ms'): number {
   const milliseconds = field.parse((text = fallback) => parseDuration(text));
-  if (milliseconds >= parseDuration(shortest) && milliseconds <= parseDuration(LONGEST_WAIT)) return milliseconds;
+  if (milliseconds >= parseDuration(shortest) && milliseconds <= LONGEST_WAIT_MS) return milliseconds;
   throw field.fault(`${field.name} is out of range`, `give a time from ${shortest} to ${LONGEST_WAIT}`);
 }
 

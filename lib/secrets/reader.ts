@@ -59,10 +59,7 @@ export class SecretReader {
     const output = runSecretCommand(source, this.#env);
     const forget = () => this.#outputs.delete(key);
     this.#outputs.set(key, output);
-    output.then(
-      () => (source.cacheMs > 0 ? setTimeout(forget, Math.min(source.cacheMs, 2 ** 31 - 1)).unref() : forget()),
-      forget,
-    );
+    output.then(() => (source.cacheMs > 0 ? setTimeout(forget, source.cacheMs).unref() : forget()), forget);
     return output;
   }
 }

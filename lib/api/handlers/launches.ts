@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { TASK_TYPES } from '../../admission/types.ts';
+import { LONGEST_WAIT_MS } from '../../common/duration.ts';
 import { SupervisorError } from '../../common/errors.ts';
 import type { LaunchPlan, LaunchRequest, LaunchTarget } from '../../pipeline/types.ts';
 import type { DetachedLaunch, Started } from '../../runner/detached-protocol.ts';
@@ -43,7 +44,7 @@ const requested = () => ({
 /** What a runner in the foreground would see to itself. */
 const background = () => ({
   task: name(),
-  timeout_ms: z.optional(z.int().check(z.minimum(1), z.maximum(2 ** 31 - 1))),
+  timeout_ms: z.optional(z.int().check(z.minimum(1), z.maximum(LONGEST_WAIT_MS))),
   max_restarts: z.optional(z.int().check(z.minimum(0))),
 });
 
