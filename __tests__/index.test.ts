@@ -1,12 +1,12 @@
 import { afterEach, describe, expect, test } from '@jest/globals';
 import * as library from '../lib/index.ts';
+import { backend, policyWith } from './credentials/policy.ts';
 import { closeWorlds, isAlive, World } from './support/world.ts';
 
 afterEach(closeWorlds);
 
 test('the exports are these and no others', () => {
   expect(Object.keys(library).sort()).toEqual([
-    'Acl',
     'AgentNotScopedError',
     'CredentialScopingError',
     'PolicyError',
@@ -15,6 +15,7 @@ test('the exports are these and no others', () => {
     'UnknownCredentialKeyError',
     'UsageError',
     'buildFilteredEnv',
+    'compileAcl',
     'evaluateAdmission',
     'explainPolicyForAgent',
     'listStorageCredentialEnvVars',
@@ -84,4 +85,78 @@ test('an unknown or ill-typed option is refused before anything is judged', asyn
     await supervisor.close();
   }
   expect(world.events()).toEqual([]);
+});
+
+describe('a policy that the caller built', () => {
+  const { buildFilteredEnv, compileAcl, evaluateAdmission, explainPolicyForAgent, scopedCredentialKeys } = library;
+  const subject = { role: 'qa', adapter: 'codex', model: '', endpoint: '', sandbox: 'none', task_type: 'fix' };
+  const rule = { id: 'r', effect: 'allow', adapters: ['claude'] };
+  const entry = { principal: 'role:ci', resource: '/fleet', allow: ['read'] };
+
+  test('is read as a file is', () => {
+    const verdicts = ['claude', 'codex'].map((adapter) =>
+      evaluateAdmission({ rules: [rule] }, { ...subject, adapter }),
+    );
+    expect(verdicts.map(({ allowed }) => allowed)).toEqual([true, false]);
+
+    const deny = { principal: 'role:ci', resource: '/fleet/secret/', deny: ['read'] };
+    const acl = compileAcl({ roles: { ci: ['user:bot'] }, entries: [entry, deny] });
+    expect(Object.keys(acl)).toEqual(['check']);
+    expect(acl.check('user:bot', '/fleet/agent', 'read').allowed).toBe(true);
+    expect(acl.check('user:bot', '/fleet/secret/KEY', 'read')).toEqual({
+      allowed: false,
+      principal: 'user:bot',
+      resource: '/fleet/secret/KEY',
+      permission: 'read',
+      inherited_from: '/fleet/secret',
+      via_role: 'role:ci',
+      reason: 'explicit deny at /fleet/secret',
+    });
+  });
+
+  test.each([
+    [{ rules: [{ id: 'r', effect: 'allow', adapter: ['claude'] }] }, 'unknown key `adapter` in admission rule `r`'],
+    [{ rules: [{ ...rule, adapters: undefined }] }, 'without constraining any axis'],
+    [{ rules: [{ ...rule, effect: 'Deny' }] }, 'cannot be `Deny`'],
+    [{ mode: 'enforcing', rules: [] }, 'cannot be `enforcing`'],
+    [Promise.resolve({}), 'plain data'],
+    [undefined, '`admission` must be a mapping, but is missing'],
+  ])('for admission is refused: %j', (policy, cause) => {
+    expect(() => evaluateAdmission(policy, subject)).toThrow(library.PolicyError);
+    expect(() => evaluateAdmission(policy, subject)).toThrow(cause);
+  });
+
+  test.each([
+    [{ entries: [{ ...entry, denied: ['read'] }] }, 'unknown key `denied`'],
+    [{ entries: [{ ...entry, deny: ['reed'] }] }, 'cannot be `reed`'],
+    [{ entries: [{ ...entry, principal: 'ci' }] }, 'not a principal'],
+    [{ entries: [{ ...entry, resource: '/fleet/secrets' }] }, 'not a resource'],
+    [{ roles: new Map([['ci', ['user:bot']]]) }, 'plain data'],
+  ])('for an ACL is refused: %j', (policy, cause) => {
+    expect(() => compileAcl(policy)).toThrow(cause);
+  });
+
+  test.each([
+    [{ enabled: undefined }, '`enabled` in the policy'],
+    [{ known_keys: [] }, 'unknown key `known_keys`'],
+    [{ knownKeys: [] }, 'not in `known_keys`'],
+    [{ roles: { backend: 'NOT_GH_TOKEN' } }, 'must be a list'],
+    [{ passthrough: ['*'] }, 'passthrough'],
+  ])('for credentials is refused: %j', (fault, cause) => {
+    const policy = policyWith(fault);
+    expect(() => scopedCredentialKeys(policy, backend, ['GH_TOKEN'])).toThrow(cause);
+    expect(() => buildFilteredEnv(policy, { ...backend, env: {} })).toThrow(cause);
+    expect(() => explainPolicyForAgent(policy, backend, {})).toThrow(cause);
+  });
+
+  test('is not asked about a misspelt subject, identity or project', () => {
+    const { env, project } = new World();
+    const { policy } = library.resolveDefaultPolicy({ workdir: project, env });
+    const options = { role: 'backend', env: { GH_TOKEN: 'a', BILLING_KEY: 'b' }, extraKeys: ['GH_TOKEN'] };
+    expect(buildFilteredEnv(policy, { ...options, agentId: 'a1' })).toEqual({ GH_TOKEN: 'a' });
+    expect(() => buildFilteredEnv(policy, { ...options, agent_id: 'a1' })).toThrow('unknown key `agent_id`');
+    expect(() => scopedCredentialKeys(policy, { role: 'backend' }, [])).toThrow('`agentId`');
+    expect(() => evaluateAdmission({ rules: [rule] }, { ...subject, sandbox: undefined })).toThrow('`sandbox`');
+    expect(() => library.resolveDefaultPolicy({ workDir: project, env })).toThrow('unknown key `workDir`');
+  });
 });

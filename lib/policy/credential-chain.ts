@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { PolicyError } from '../common/errors.ts';
+import { checkFields } from '../common/fields.ts';
 import { DISABLED_POLICY } from '../credentials/scope.ts';
 import { packagePath } from '../system/package.ts';
 import { CREDENTIAL_CHAIN } from './candidates.ts';
@@ -25,7 +26,8 @@ export interface ResolveOptions {
  *
  * @throws PolicyError when the file that wins is broken, or the named one is missing.
  */
-export function resolveDefaultPolicy({ workdir, env = process.env }: ResolveOptions = {}): ResolvedCredentialPolicy {
+export function resolveDefaultPolicy(options: ResolveOptions = {}): ResolvedCredentialPolicy {
+  const { workdir, env = process.env } = checkFields('the options', options, { workdir: 'string?', env: 'object?' });
   const location = locate({ cwd: process.cwd(), env, workdir });
   return resolveCredentials(location, readSettings(location), (path) => {
     const document = readDocument(path);

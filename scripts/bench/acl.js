@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Acl } from 'bernstein-supervisor';
+import { compileAcl } from 'bernstein-supervisor';
 import { inTurns, peer } from './tools.js';
 
 const ROLES = 50;
@@ -73,8 +73,8 @@ function aclOf(count) {
     allow: allowed ? ['read'] : [],
     deny: allowed ? [] : ['read'],
   }));
-  const roles = new Map(rules(ROLES).map(({ role, member }) => [role, [member]]));
-  const acl = new Acl([{ origin: 'settings', entries, roles, delegation: new Map() }]);
+  const roles = Object.fromEntries(rules(ROLES).map(({ role, member }) => [role, [member]]));
+  const acl = compileAcl({ entries, roles });
   return (principal, resource) => acl.check(principal, resource, 'read').allowed;
 }
 

@@ -4,7 +4,7 @@ import { type Offsets, quote } from './field.ts';
 
 /** What aliases may add to a file, counted in values and characters. */
 const MAX_EXPANSION = 16_000_000;
-const MAX_DEPTH = 100;
+export const MAX_DEPTH = 100;
 
 /**
  * Resolves aliases and `<<`, and notes where each member was written. The library's own conversion keeps no

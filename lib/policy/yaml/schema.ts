@@ -17,6 +17,7 @@ const TYPE_NAMES: Record<string, string> = {
   number: 'a number',
   boolean: 'a boolean',
   null: 'empty',
+  undefined: 'missing',
 };
 
 /** Gives a document the type that its schema describes, or throws its most telling fault. */
