@@ -20,7 +20,7 @@ const MUTATIONS = [
   },
   {
     title: "the credential filter passes all of the caller's variables",
-    edit: ['lib/pipeline/credentials.ts', 'ordinaryVariables(policy, env);', 'env;'],
+    edit: ['lib/pipeline/credentials.ts', '{ ...ordinary, ...bypass,', '{ ...env, ...bypass,'],
     tests: ['e2e/main-job', 'embedded the child gets base variables'],
   },
   {
