@@ -75,7 +75,10 @@ test('a launch that would leave the broker, or could not reach it, is refused an
   ];
   const cases = [
     ...commands.map(([command, cause]) => [{ argv: command.split(' ') }, cause]),
-    [{ argv: ['./wrap'], adapter: 'codex' }, 'cannot tell where `wrap` takes them'],
+    [{ argv: ['./wrap'], adapter: 'codex' }, 'cannot tell where `./wrap` takes them'],
+    [{ argv: ['OPENAI_API_KEY=made/up', 'codex'], adapter: 'codex' }, 'where `OPENAI_API_KEY=…` takes them'],
+    [{ argv: ['codex', '-c', 'model_providers.x.token made-up'] }, '`-c model_providers.x.token` in'],
+    [{ argv: ['env', '--key made-up', 'codex'] }, '`env --key` would run'],
     [{ sandbox: 'podman', backends: ['podman'] }, "only on the host's network"],
     [{ hub_url: '/run/mounted.sock' }, 'mounted socket'],
     [{ env: { OPENAI_API_KEY: 'two\nlines' } }, 'not one line'],
@@ -160,6 +163,18 @@ test.each([false, true])('what an `env` source reads is no ordinary variable (br
   const plan = await spawn({ env, broker });
   expect(JSON.stringify(plan)).not.toContain('marker');
   expect(plan.env).toMatchObject({ WORK_TEAM: 'pay', GH_TOKEN: 'granted' });
+});
+
+test("a grant of the variable that a source reads gives the caller's value, and never the supervisor's", async () => {
+  const policy = { enabled: true, known_keys: ['OPS_KEY'], roles: { default: ['OPS_KEY'] } };
+  const { spawn } = await startBroker({
+    env: { OPS_KEY: 'marker' },
+    settings: { secrets: { DEPLOY: { env: 'OPS_KEY' } } },
+    files: { '.bernstein/credential_policy.yaml': policy },
+  });
+  const plans = [await spawn({ env: {}, broker: false }), await spawn({ env: { OPS_KEY: 'own' }, broker: false })];
+  expect(plans.map(({ env }) => env.OPS_KEY)).toEqual([undefined, 'own']);
+  expect(JSON.stringify(plans)).not.toContain('marker');
 });
 
 test('a model key is withheld under any other name, whether or not the project grants it', async () => {

@@ -20,7 +20,7 @@ describe('admission check', () => {
     const world = new World({ 'bernstein.yaml': gate('off', allow('all', ['*'])) }, { settings });
     const { code, stdout, stderr } = await world.cli(['admission', 'check']);
     expect(code).toBe(1);
-    expect(stdout).toMatch(/refuse +operator:boxed\n$/);
+    expect(stdout).toMatch(/^Admission policy mode: enforce\n.*refuse +operator:boxed\n$/s);
     expect(stderr).toMatch(/assumed adapter `auto` and sandbox `worktree`.*run --dry-run/);
   });
 
@@ -32,6 +32,15 @@ describe('admission check', () => {
     for (const pinned of [{}, { endpoint: base_url }]) {
       expect(selectedSubjects(executors, pinned)).toMatchObject([{ endpoint: 'https://h.example/v1' }]);
     }
+  });
+
+  test('a role with no entry is judged by the `default` entry, as its spawn is', () => {
+    const role_model_policy = { default: { cli: 'codex', model: 'o3', base_url: 'https://h.example' }, qa: {} };
+    const { executors } = readGates(new World({ 'bernstein.yaml': { model: 'top', role_model_policy } }).location);
+    expect(['docs', 'qa'].flatMap((role) => selectedSubjects(executors, { role }))).toMatchObject([
+      { adapter: 'codex', model: 'o3', endpoint: 'https://h.example' },
+      { adapter: 'auto', model: 'top', endpoint: '' },
+    ]);
   });
 
   test('--json is JSON with no block too', async () => {

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import validate from '#validators/settings';
-import { parseDuration } from '../common/duration.ts';
+import { LONGEST_WAIT, LONGEST_WAIT_MS, parseDuration } from '../common/duration.ts';
 import type { Environment } from '../common/environment.ts';
 import { PolicyError } from '../common/errors.ts';
 import { checkName } from '../common/names.ts';
@@ -14,13 +14,9 @@ import { decodeDocument, POLICY_LIMIT, readPolicyBytes } from './read-file.ts';
 import type { SecretBlock, SettingsBlock } from './settings-block.ts';
 import type { Settings } from './types.ts';
 import { Field } from './yaml/field.ts';
-import { parseYaml } from './yaml/parse.ts';
 import { conform, isOn } from './yaml/schema.ts';
 
 const LOOPBACK = /^(localhost|::1|127(\.\d{1,3}){3})$/;
-
-/** Node fires a timer of more than 2^31 ms at once. */
-const LONGEST_WAIT = '24d';
 
 /** The operator's settings as they are at this instant, or the defaults when there is no file. */
 export function readSettings(location: Location): Settings {
@@ -28,10 +24,6 @@ export function readSettings(location: Location): Settings {
   const bytes = readPolicyBytes(path, POLICY_LIMIT);
   if (bytes === undefined && settingsNamed) throw missingSettings(path);
   return settingsFrom(bytes && decodeDocument(bytes, path), path, env);
-}
-
-export function parseSettings(text: string, path: string, env: Environment): Settings {
-  return settingsFrom(parseYaml(text, path), path, env);
 }
 
 export function missingSettings(path: string): PolicyError {
@@ -95,7 +87,7 @@ type Absolute = (path: string) => string;
 
 function readWait(field: Field<string | undefined>, fallback: string, shortest = '1ms'): number {
   const milliseconds = field.parse((text = fallback) => parseDuration(text));
-  if (milliseconds >= parseDuration(shortest) && milliseconds <= parseDuration(LONGEST_WAIT)) return milliseconds;
+  if (milliseconds >= parseDuration(shortest) && milliseconds <= LONGEST_WAIT_MS) return milliseconds;
   throw field.fault(`${field.name} is out of range`, `give a time from ${shortest} to ${LONGEST_WAIT}`);
 }
 
