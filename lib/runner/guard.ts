@@ -45,7 +45,6 @@ export class Guard {
     const argv = ['/bin/sh', '-c', SCRIPT, 'bernstein-guard', ...ownCommand('internal', 'sweep')];
     // Not with the mark of an agent that this runner is inside, whose own sweep would end this one halfway.
     const shell = withMark(newMark(), () => startHelper(argv, this.#env, ['pipe', 'ignore', 'ignore']));
-    shell.on('error', () => {});
     if (shell.pid === undefined)
       throw new SupervisorError('failed', 'cannot start /bin/sh, which guards against a killed runner');
     (shell.stdin as Socket).on('error', () => {}).unref();

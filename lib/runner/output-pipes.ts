@@ -17,7 +17,7 @@ export interface OutputPipes {
 
 /** Opens the pipes that `wanted` asks for. */
 export function openOutputPipes(wanted: Stdio): OutputPipes {
-  const pipes = wanted.map((kind) => (kind === 'pipe' ? openPipe() : undefined));
+  const pipes = openAllOrNone(wanted);
   const streams = pipes.map((pipe) => pipe && new Socket({ fd: pipe.read, writable: false }));
   return {
     stdio: wanted.map((kind, fd) => pipes[kind === 'stdout' ? 1 : fd]?.write ?? kind),
@@ -28,4 +28,15 @@ export function openOutputPipes(wanted: Stdio): OutputPipes {
       for (const pipe of pipes) if (pipe) closeSync(pipe.write);
     },
   };
+}
+
+function openAllOrNone(wanted: Stdio) {
+  const pipes: (ReturnType<typeof openPipe> | undefined)[] = [];
+  try {
+    for (const kind of wanted) pipes.push(kind === 'pipe' ? openPipe() : undefined);
+    return pipes;
+  } catch (error) {
+    for (const pipe of pipes) if (pipe) [pipe.read, pipe.write].forEach(closeSync);
+    throw error;
+  }
 }

@@ -1,9 +1,11 @@
 // The only place where an agent is started.
+import { existsSync } from 'node:fs';
 import { execa, type Options } from 'execa';
 import { SupervisorError } from '../common/errors.ts';
 import { programName } from '../common/program-name.ts';
 import type { Exit } from '../common/session.ts';
 import type { ScrubbedEnv } from '../credentials/scrub.ts';
+import { spawnCarefully } from '../system/careful-spawn.ts';
 import { withMark } from '../system/process-mark.ts';
 import { type OutputPipes, openOutputPipes } from './output-pipes.ts';
 import type { Job } from './types.ts';
@@ -19,7 +21,7 @@ export interface Child extends Pick<OutputPipes, 'stdout' | 'stderr' | 'drained'
  */
 export function startAgent(argv: readonly string[], env: ScrubbedEnv, mark: number, job: Job): Child | Promise<never> {
   const [program = '', ...args] = argv;
-  if (program === '') return Promise.reject(cannotStart(argv, 'ENOENT'));
+  if (program === '') return Promise.reject(cannotStart(argv, job, 'ENOENT'));
   const { stdio, closeWritingEnds, ...output } = openOutputPipes(job.stdio);
   const options: Options = {
     // Unless the variable is named here, Node hands its own to every child.
@@ -31,12 +33,14 @@ export function startAgent(argv: readonly string[], env: ScrubbedEnv, mark: numb
     buffer: false,
     cleanup: false,
     reject: false,
+    // Or NODE_DEBUG could have execa print the arguments.
+    verbose: 'none',
   };
   try {
-    const subprocess = withMark(mark, () => execa(program, args, options));
+    const subprocess = withMark(mark, () => spawnCarefully(() => execa(program, args, options)));
     const { pid } = subprocess;
     // execa's own error is not passed on, since it quotes the arguments.
-    if (pid === undefined) return subprocess.then(({ code }) => Promise.reject(cannotStart(argv, code)));
+    if (pid === undefined) return subprocess.then(({ code }) => Promise.reject(cannotStart(argv, job, code)));
     const exited = new Promise<Exit>((resolve) => subprocess.once('exit', (code, signal) => resolve({ code, signal })));
     return { pid, exited, ...output };
   } finally {
@@ -52,8 +56,10 @@ const CAUSES: Record<string, string> = {
   ETXTBSY: 'it is open for writing',
 };
 
-function cannotStart(argv: readonly string[], code = 'unknown error'): SupervisorError {
+function cannotStart(argv: readonly string[], { cwd }: Job, code = 'unknown error'): SupervisorError {
   const name = programName(argv);
+  if (!existsSync(cwd))
+    return new SupervisorError('cannot_execute', `cannot execute \`${name}\`: there is no directory \`${cwd}\``);
   if (code !== 'ENOENT')
     return new SupervisorError('cannot_execute', `cannot execute \`${name}\`: ${CAUSES[code] ?? code}`);
   const hint = argv[0]?.includes('/') ? 'check its path, and the interpreter on its `#!` line' : undefined;

@@ -17,8 +17,7 @@ export async function startDetached(
 ): Promise<Started> {
   const runner = startHelper(ownCommand('internal', 'runner'), runnerVariables(env), ['pipe', 'pipe', 'ignore']);
   const order: DetachedOrder = { ...launch, socket, stateDir };
-  // Either failure shows as an empty answer.
-  runner.on('error', () => {});
+  // A failure shows as an empty answer.
   runner.stdin?.on('error', () => {}).end(JSON.stringify(order));
 
   const printed = runner.stdout ? await text(runner.stdout) : '';

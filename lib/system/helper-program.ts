@@ -1,6 +1,7 @@
 // The supervisor's own helpers start here. Agents never do: they start in runner/start-agent.ts.
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import type { Environment } from '../common/environment.ts';
+import { spawnCarefully } from './careful-spawn.ts';
 
 export interface HelperOptions {
   /** The helper's whole environment. */
@@ -23,7 +24,7 @@ const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 export async function runHelper(argv: readonly string[], options: HelperOptions): Promise<HelperResult> {
   const [program = '', ...args] = argv;
   const { execa } = await import('execa');
-  const helper = execa(program, args, {
+  const settings = {
     env: options.env,
     extendEnv: false,
     cwd: options.cwd,
@@ -34,7 +35,10 @@ export async function runHelper(argv: readonly string[], options: HelperOptions)
     stripFinalNewline: false,
     cleanup: false,
     reject: false,
-  });
+    // Or NODE_DEBUG could have execa print the output.
+    verbose: 'none',
+  } as const;
+  const helper = spawnCarefully(() => execa(program, args, settings));
   // A process that the helper started can hold the pipes open after the helper itself has been killed.
   const giveUp = setTimeout(() => {
     helper.stdout.destroy();
@@ -53,7 +57,7 @@ export async function runHelper(argv: readonly string[], options: HelperOptions)
 /** Starts a helper in a session of its own, to outlive this process. */
 export function startHelper(argv: readonly string[], env: Environment, stdio: StdioOptions): ChildProcess {
   const [program = '', ...args] = argv;
-  const child = spawn(program, args, { env, stdio, cwd: '/', detached: true });
+  const child = spawnCarefully(() => spawn(program, args, { env, stdio, cwd: '/', detached: true }));
   child.unref();
   return child;
 }
