@@ -8,7 +8,7 @@ import type { Asked } from '../launcher/asked.ts';
 import type { Location } from '../policy/location.ts';
 import { type Account, findAccount } from '../system/accounts.ts';
 import { homeDirectory } from '../system/home.ts';
-import { forbidNewPrivileges } from '../system/privileges.ts';
+import { forbidNewPrivileges } from '../system/prctl.ts';
 import { whyUnwritable } from '../system/writable.ts';
 
 /** What Docker, Podman and the kubelet leave in a container. */

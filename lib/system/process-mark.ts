@@ -5,8 +5,10 @@ import { libc } from './libc.ts';
 import { IS_LINUX } from './processes.ts';
 
 const RLIMIT_LOCKS = 10;
+/** musl has only the plain name. On a 32-bit glibc, that one takes 32-bit limits. */
+const PRLIMIT = process.arch === 'arm' ? 'prlimit64' : 'prlimit';
 const prlimit = libc<[number, number, BigUint64Array | null, BigUint64Array | null]>(
-  'int prlimit64(int, int, void *, void *)',
+  `int ${PRLIMIT}(int, int, void *, void *)`,
 );
 
 export function newMark(): number {
