@@ -13,6 +13,10 @@ test.each([
     '{"model":"a","fallbacks":null,"tools":[{"model":"b","model":"c"},{"schema":{"model":{}}},{"model":null}]}',
     ['a', 'b', 'c'],
   ],
+  ['{"model":"a","moderation":{"model":"b"}}', ['a', 'b']],
+  ['{"model":"a","messages":[{"content":"hi"},{"content":[{"tool":{"definition":{"model":"b"}}}]}]}', ['a', 'b']],
+  ['{"model":"a","messages":[{"content":[{"tool_changes":[{"tool":{"definition":{"model":"b"}}}]}]}]}', ['a', 'b']],
+  ['{"model":"a","messages":[{"content":[{"input":{"tool":{"definition":{"model":"x"}}}}]}]}', ['a']],
 ])('%s calls %j', (body, models) => {
   expect(read(body)).toEqual(models);
 });

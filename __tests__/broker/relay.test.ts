@@ -205,3 +205,12 @@ testWith('openssl')("the supervisor's proxy and CA are used, and an unknown CA i
   expect(tunnels).toHaveLength(1);
   proxy.close();
 });
+
+test("a proxy's refusal is a failure, and its page is not the answer", async () => {
+  const refusal = 'HTTP/1.1 407 Proxy Authentication Required\r\ncontent-length: 6\r\n\r\nlog in';
+  const proxy = createServer((client) => client.once('data', () => client.end(refusal)));
+  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+  const { spawn } = await startBroker({ env: { HTTP_PROXY: `127.0.0.1:${proxy.address().port}` } });
+  expect(await failureOf(call(await spawn()))).toMatch(/^503 .*failed/);
+  proxy.close();
+});

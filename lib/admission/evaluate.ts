@@ -44,6 +44,11 @@ export function wouldRefuse({ effect, reason }: AdmissionDecision): boolean {
   return effect !== 'allow' && reason !== NO_GATE;
 }
 
+/** A refusal that `warn` mode lets through. */
+export function isWarning(decision: AdmissionDecision): boolean {
+  return decision.mode === 'warn' && wouldRefuse(decision);
+}
+
 function judge({ mode, rules }: AdmissionPolicy, subject: Subject, idPrefix: string): AdmissionDecision {
   const rule = inEvaluationOrder(rules).find((candidate) => ruleMatches(candidate, subject));
   const effect = rule?.effect ?? 'none';

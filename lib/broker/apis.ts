@@ -20,8 +20,15 @@ const ANTHROPIC_ERRORS: Record<number, string> = {
   403: 'permission_error',
   404: 'not_found_error',
   413: 'request_too_large',
+  429: 'rate_limit_error',
 };
-const GEMINI_ERRORS: Record<number, string> = { 401: 'UNAUTHENTICATED', 403: 'PERMISSION_DENIED', 404: 'NOT_FOUND' };
+const GEMINI_ERRORS: Record<number, string> = {
+  401: 'UNAUTHENTICATED',
+  403: 'PERMISSION_DENIED',
+  404: 'NOT_FOUND',
+  429: 'RESOURCE_EXHAUSTED',
+  500: 'INTERNAL',
+};
 
 export const APIS: Record<Provider, Api> = {
   anthropic: {
@@ -31,6 +38,7 @@ export const APIS: Record<Provider, Api> = {
     errorBody: (status, message) => ({
       type: 'error',
       error: { type: ANTHROPIC_ERRORS[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error'), message },
+      request_id: null,
     }),
     authorize: (key, name, headers): Record<string, string> => {
       if (name === 'ANTHROPIC_API_KEY') return { 'x-api-key': key };
@@ -42,7 +50,7 @@ export const APIS: Record<Provider, Api> = {
   },
   openai: {
     calls: /^\/(?:chat\/completions|responses(?:\/compact|\/input_tokens)?)$/,
-    lists: /^\/models(?:\/\w[\w.-]*)?$/,
+    lists: /^\/models(?:\/\w[\w.:-]*)?$/,
     refusalStatus: 400,
     errorBody: (status, message) => ({
       error: { message, type: status < 500 ? 'invalid_request_error' : 'server_error', param: null, code: null },

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { PROVIDERS, type Provider } from '../adapters/providers.ts';
 import { usualUpstream } from '../adapters/upstreams.ts';
-import { admit, wouldRefuse } from '../admission/evaluate.ts';
+import { admit, isWarning } from '../admission/evaluate.ts';
 import { explainRefusal } from '../admission/explain.ts';
 import type { AdmissionDecision } from '../admission/types.ts';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
@@ -66,8 +66,4 @@ async function destinationOf(supervisor: Supervisor, { routes, keys }: Lessee, p
   if (source === undefined) throw new RefusedError(`the operator's settings no longer list \`${key.name}\``);
   const read = async () => asProviderKey(key.name, await supervisor.secrets.read(key.name, source));
   return { upstream: usualUpstream(provider, upstreams), key: { name: key.name, read } };
-}
-
-function isWarning(decision: AdmissionDecision): boolean {
-  return decision.mode === 'warn' && wouldRefuse(decision);
 }

@@ -3,6 +3,16 @@ import { type Child, childrenOf } from './json-children.ts';
 
 const MODEL_NAME = /^[\x21-\x7e]{1,200}$/;
 
+/** Where a body may name a model for the provider to call besides its own. `[]` is each element of an array. */
+const OTHER_PLACES = [
+  'tools.[].model',
+  'moderation.model',
+  'generateContentRequest.model',
+  'generate_content_request.model',
+  'messages.[].content.[].tool.definition.model',
+  'messages.[].content.[].tool_changes.[].tool.definition.model',
+].map((place) => place.toLowerCase().split('.'));
+
 /**
  * Every model that a request's body could have called: its own first, then those of fallbacks and of tools that the
  * provider runs. `inPath` is the model of an API that names it in the URL.
@@ -14,7 +24,7 @@ export function modelsOf(body: Buffer, inPath?: string): string[] {
     if (!text.startsWith('{')) throw new SyntaxError('not an object');
     const members = childrenOf(text);
     const own = named(members, 'model');
-    const others = members.flatMap(otherModels);
+    const others = [...fallbacksOf(members), ...modelsAt(members, OTHER_PLACES)];
     if (inPath) return [...new Set([inPath, ...[...own.map(modelName), ...others].map(withoutCollection)])];
     if (own.length > 1) throw unreadable('names `model` more than once');
     if (own[0]?.name !== 'model') throw unreadable('names no `model`');
@@ -24,28 +34,25 @@ export function modelsOf(body: Buffer, inPath?: string): string[] {
   }
 }
 
-function otherModels(member: Child): string[] {
-  switch (member.name?.toLowerCase()) {
-    case 'tools':
-      return member.json.startsWith('[') ? childrenOf(member.json).flatMap(modelsInside) : [];
-    case 'fallbacks':
-    case 'models':
-      if (member.json === 'null') return [];
-      if (!member.json.startsWith('[')) throw unreadable(`leaves its \`${member.name}\` for the provider to choose`);
-      return childrenOf(member.json).flatMap((each) =>
-        each.json.startsWith('{') ? modelsInside(each) : modelName(each),
-      );
-    case 'generatecontentrequest':
-    case 'generate_content_request':
-      return modelsInside(member);
-    default:
-      return [];
-  }
+function fallbacksOf(members: Child[]): string[] {
+  return [...named(members, 'fallbacks'), ...named(members, 'models')].flatMap(({ name, json }) => {
+    if (json === 'null') return [];
+    if (!json.startsWith('[')) throw unreadable(`leaves its \`${name}\` for the provider to choose`);
+    return childrenOf(json).flatMap((each) =>
+      each.json.startsWith('{') ? modelsAt(childrenOf(each.json), [['model']]) : modelName(each),
+    );
+  });
 }
 
-function modelsInside({ json }: Child): string[] {
-  const members = json.startsWith('{') ? named(childrenOf(json), 'model') : [];
-  return members.filter((member) => member.json !== 'null').map(modelName);
+/** Follows all the places in one pass, and opens only what one of them leads into. */
+function modelsAt(children: Child[], places: string[][]): string[] {
+  return children.flatMap((child) => {
+    const step = child.name?.toLowerCase() ?? '[]';
+    const onward = places.filter(([first]) => first === step).map((place) => place.slice(1));
+    if (onward.length === 0 || child.json === 'null') return [];
+    if (step === 'model') return modelName(child);
+    return /^[[{]/.test(child.json) ? modelsAt(childrenOf(child.json), onward) : [];
+  });
 }
 
 /** Go's parser, which many gateways use, ignores the case of a name. */

@@ -40,6 +40,8 @@ export function relay(dispatcher: Dispatcher, outgoing: Outgoing, response: Serv
   };
   return new Promise((resolve, reject) => {
     let hasData = false;
+    // After a proxy's 407, undici reports the error and then delivers the proxy's page all the same.
+    let hasFailed = false;
     dispatcher.dispatch(options, {
       onRequestStart(controller) {
         const cancel = () => response.writableEnded || controller.abort(new Error('the agent has gone'));
@@ -60,14 +62,16 @@ export function relay(dispatcher: Dispatcher, outgoing: Outgoing, response: Serv
         process.nextTick(() => hasData || response.writableEnded || response.flushHeaders());
       },
       onResponseData(controller, chunk) {
+        if (hasFailed) return;
         hasData = true;
         if (!response.write(chunk)) controller.pause();
       },
       onResponseEnd() {
-        response.end();
+        if (!hasFailed) response.end();
         resolve();
       },
       onResponseError(_controller, error) {
+        hasFailed = true;
         if (response.headersSent) response.destroy();
         const why = `the broker's request to \`${upstream}\` failed (${errnoOf(error) ?? error.name})`;
         reject(error instanceof SupervisorError ? error : new SupervisorError('unavailable', why));

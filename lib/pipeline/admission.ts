@@ -1,4 +1,4 @@
-import { admit, wouldRefuse } from '../admission/evaluate.ts';
+import { admit, isWarning } from '../admission/evaluate.ts';
 import { explainRefusal } from '../admission/explain.ts';
 import type { Subject } from '../admission/types.ts';
 import { RefusedError } from '../common/errors.ts';
@@ -12,7 +12,6 @@ export function admitSpawn({ policy, account }: JudgedSpawn, subject: Subject): 
     const { message, hint } = explainRefusal(policy.admission, decision);
     throw new RefusedError(message, { hint });
   }
-  if (decision.mode === 'warn' && wouldRefuse(decision))
-    account.warn('admission', explainRefusal(policy.admission, decision).message);
+  if (isWarning(decision)) account.warn('admission', explainRefusal(policy.admission, decision).message);
   else account.pass('admission', decision.reason);
 }
