@@ -60,7 +60,8 @@ export async function withdrawLease(spawn: JudgedSpawn, { taskId, claimed }: Gra
     await tables.sessions.remove(spawn.id);
     if (claimed === undefined) return tables.tasks.remove(taskId);
     const { state, claimed_by, updated_at } = claimed;
-    const isStillOurs = (await tables.tasks.get(taskId))?.state === 'running';
+    const task = await tables.tasks.get(taskId);
+    const isStillOurs = task?.state === 'running' && task.claimed_by === agentPrincipal(spawn.id);
     if (isStillOurs) await tables.tasks.update(taskId, { state, claimed_by, updated_at });
   };
   await spawn.store.transaction(withdraw).catch(() => {});
