@@ -69,10 +69,13 @@ test('admission replay reproduces every rule id, and lists what a draft would ch
   const { gates } = readGates(world.location);
   for (const adapter of ['claude', 'codex', 'gemini', 'amp']) {
     const subject = { role: 'qa', adapter, model: '', endpoint: '', sandbox: 'none', task_type: 'fix' };
-    writeDecisionRecord(world.location.recordsDir, `qa-${adapter}`, admit(gates, subject));
+    await writeDecisionRecord(world.location.recordsDir, `qa-${adapter}`, admit(gates, subject));
   }
   const early = { role: 'qa', adapter: '', model: '', endpoint: '', sandbox: '', task_type: 'fix' };
-  writeDecisionRecord(world.location.recordsDir, 'qa-early', { ...admit(gates, early), reason: 'not judged: no' });
+  await writeDecisionRecord(world.location.recordsDir, 'qa-early', {
+    ...admit(gates, early),
+    reason: 'not judged: no',
+  });
   const unreadable = ['{"allowed": tr', '{}'].map((text, n) =>
     world.write(`.sdd/runtime/spawn_admission/${n}.json`, text),
   );

@@ -1,5 +1,5 @@
 // `.sdd` lies in the project, so a cloned repository may have put anything there. No symbolic link in it is followed.
-import { closeSync, constants, fdatasyncSync, lstatSync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, lstatSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
@@ -13,12 +13,7 @@ export function prepareFolder(recordsDir: string, ...names: string[]): string {
     path = join(path, name);
     makeDirectory(path);
   }
-  const gitignore = join(path, '.gitignore');
-  try {
-    if (!lstatSync(gitignore, { throwIfNoEntry: false })) createWhole(gitignore, '*\n');
-  } catch (error) {
-    if (errnoOf(error) !== 'EEXIST') throw error;
-  }
+  ignoreInGit(join(path, '.gitignore'));
   return path;
 }
 
@@ -31,20 +26,6 @@ export function openRecordFile(path: string, flags: number, mode = 0o644): numbe
   }
 }
 
-/** Creates a file that must not exist yet, and syncs it. A failure leaves no part of it behind. */
-export function createWhole(path: string, text: string, mode?: number): void {
-  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, mode);
-  try {
-    writeFileSync(fd, text);
-    fdatasyncSync(fd);
-  } catch (error) {
-    rmSync(path, { force: true });
-    throw error;
-  } finally {
-    closeSync(fd);
-  }
-}
-
 /** Names the path and the cause of a failure to `act`, such as `write the audit chain`. */
 export function recordError(act: string, path: string, error: unknown): SupervisorError {
   if (error instanceof SupervisorError) return error;
@@ -53,6 +34,17 @@ export function recordError(act: string, path: string, error: unknown): Supervis
   const [code, meaning] = getSystemErrorMap().get(errno) ?? [];
   const why = code && code === errnoOf(error) ? `${meaning} (${code})` : messageOf(error);
   return new SupervisorError('failed', `cannot ${act}: ${why}`, { at, cause: error });
+}
+
+/** An empty one is what a full disk or a power cut has left. */
+function ignoreInGit(path: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.size) return;
+  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT);
+  try {
+    writeFileSync(fd, '*\n');
+  } finally {
+    closeSync(fd);
+  }
 }
 
 function makeDirectory(path: string): void {

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { linkSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { errnoOf, SupervisorError } from '../common/errors.ts';
-import { syncDirectory } from '../system/files.ts';
-import { createWhole, recordError } from './folder.ts';
+import { SupervisorError } from '../common/errors.ts';
+import { createIfAbsent, syncDirectory } from '../system/files.ts';
+import { recordError } from './folder.ts';
 
 /** The key is the file's trimmed bytes. They are hex digits, but Bernstein does not decode them. */
 export function readKey(path: string): Buffer {
@@ -32,17 +32,9 @@ export function readOrCreateKey(path: string): Buffer {
   return readKey(path);
 }
 
-/** Projects share the key and have no lock in common. With a link, one writer wins and nobody reads half a key. */
+/** Projects share the key, and have no lock in common. */
 function createKey(path: string): void {
-  const draft = `${path}.${randomBytes(6).toString('hex')}.tmp`;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  createWhole(draft, randomBytes(32).toString('hex'), 0o600);
-  try {
-    linkSync(draft, path);
-  } catch (error) {
-    if (errnoOf(error) !== 'EEXIST') throw error;
-  } finally {
-    rmSync(draft);
-  }
+  createIfAbsent(path, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
   syncDirectory(dirname(path));
 }

@@ -6,15 +6,14 @@ import {
   constants,
   fchmodSync,
   fstatSync,
-  linkSync,
   mkdirSync,
   openSync,
   readdirSync,
   rmdirSync,
   rmSync,
-  writeFileSync,
 } from 'node:fs';
 import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
+import { createIfAbsent } from '../system/files.ts';
 import { tryLock } from '../system/flock.ts';
 import { hasPlaceholderMode, STICKY } from '../system/placeholder.ts';
 import { entryAt, ifReachable } from './paths.ts';
@@ -58,21 +57,11 @@ export function removePlaceholder(path: string): void {
 function create({ path, content }: Placeholder): void {
   try {
     if (content === undefined) mkdirSync(path, STICKY | 0o755);
-    else createWhole(path, content);
+    // Git may read the file at any moment, so it never exists without its content.
+    else createIfAbsent(path, content, { mode: STICKY | 0o644 });
   } catch (error) {
     if (errnoOf(error) === 'EEXIST') return;
     throw new SupervisorError('failed', `the sandbox cannot protect \`${path}\`: ${messageOf(error)}`);
-  }
-}
-
-/** Git may read the file at any moment, so it never exists without its content. */
-function createWhole(path: string, content: string): void {
-  const draft = `${path}.${Math.random().toString(36).slice(2)}`;
-  writeFileSync(draft, content, { flag: 'wx', mode: STICKY | 0o644 });
-  try {
-    linkSync(draft, path);
-  } finally {
-    rmSync(draft);
   }
 }
 

@@ -1,7 +1,7 @@
-import { chmodSync, linkSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
-import { readIfPresent } from '../system/files.ts';
+import { messageOf, SupervisorError } from '../common/errors.ts';
+import { createIfAbsent, readIfPresent } from '../system/files.ts';
 
 export function prepareStateDirectory(stateDir: string): void {
   try {
@@ -18,7 +18,7 @@ export function readOperatorToken(stateDir: string): string | undefined {
   return readIfPresent(join(stateDir, 'operator.token'))?.trim();
 }
 
-/** Reads a private one-line file, making it first if need be. Of several that race to make it, one wins whole. */
+/** Reads a private one-line file, making it first if need be. */
 export function readOrCreate(stateDir: string, name: string, make: () => string): string {
   const path = join(stateDir, name);
   const existing = readIfPresent(path)?.trim();
@@ -26,14 +26,6 @@ export function readOrCreate(stateDir: string, name: string, make: () => string)
     throw new SupervisorError('failed', `\`${name}\` is empty`, { at: path, hint: 'remove it to get a new one' });
   if (existing !== undefined) return existing;
 
-  const draft = `${path}.${process.pid}`;
-  try {
-    writeFileSync(draft, `${make()}\n`, { mode: 0o600, flush: true });
-    linkSync(draft, path);
-  } catch (error) {
-    if (errnoOf(error) !== 'EEXIST') throw error;
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  createIfAbsent(path, `${make()}\n`, { mode: 0o600, flush: true });
   return readOrCreate(stateDir, name, make);
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { AdmissionDecision } from '../admission/types.ts';
-import { decisionRecordPath, writeDecisionRecord } from '../audit/decision-record.ts';
+import { decisionRecordPath, NOT_JUDGED, writeDecisionRecord } from '../audit/decision-record.ts';
 import { messageOf } from '../common/errors.ts';
 import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
 import type { Admitted, JudgedSpawn, Spawn } from '../pipeline/types.ts';
@@ -21,7 +21,7 @@ export async function recordSpawn(
     if (broker && (await sessions.get(spawn.id))?.state === 'running') await sessions.update(spawn.id, { broker });
   };
   await supervisor.store.transaction(store, { unsynced: true });
-  if (account.decision) writeDecisionRecord(supervisor.location.recordsDir, spawn.id, account.decision);
+  if (account.decision) await writeDecisionRecord(supervisor.location.recordsDir, spawn.id, account.decision);
   await supervisor.audit(...spawnEvents(spawn, plan));
 }
 
@@ -36,7 +36,7 @@ export async function recordRefusal(supervisor: Supervisor, spawn: Spawn): Promi
 
   await attempt(async () => {
     if (!hasDecisionRecord(supervisor, spawn.id))
-      writeDecisionRecord(supervisor.location.recordsDir, spawn.id, decision);
+      await writeDecisionRecord(supervisor.location.recordsDir, spawn.id, decision);
   });
   await supervisor.throttle.auditRefusedSpawn(refusalEvent(spawn, decision), spawn.caller);
   await attempt(() =>
@@ -60,7 +60,7 @@ function unjudged({ role, request, account }: Spawn): AdmissionDecision {
     allowed: false,
     effect: 'none',
     mode: 'enforce',
-    reason: `not judged: ${account.account.refusal?.message}`,
+    reason: `${NOT_JUDGED} ${account.account.refusal?.message}`,
     rule_id: '',
     subject: { role, adapter, model, endpoint: '', sandbox, task_type },
   };

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, readFileSync, unlinkSync } from 'node:fs';
+import { closeSync, fsyncSync, linkSync, openSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
 import { errnoOf } from '../common/errors.ts';
 
 export function readIfPresent(path: string): string | undefined {
@@ -15,6 +15,19 @@ export function removeIfPresent(path: string): void {
     unlinkSync(path);
   } catch (error) {
     if (errnoOf(error) !== 'ENOENT') throw error;
+  }
+}
+
+/** Makes a file unless it is there. Nobody sees half of it, and of several writers that race, one wins whole. */
+export function createIfAbsent(path: string, text: string, options: { mode: number; flush?: boolean }): void {
+  const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
+  try {
+    writeFileSync(draft, text, { ...options, flag: 'wx' });
+    linkSync(draft, path);
+  } catch (error) {
+    if (errnoOf(error) !== 'EEXIST') throw error;
+  } finally {
+    removeIfPresent(draft);
   }
 }
 

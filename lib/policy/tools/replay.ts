@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import validate from '#validators/decision-record';
 import { admit, wouldRefuse } from '../../admission/evaluate.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../admission/types.ts';
-import { decisionRecordFolder } from '../../audit/decision-record.ts';
+import { decisionRecordFolder, NOT_JUDGED } from '../../audit/decision-record.ts';
 import { POLICY_LIMIT, readPolicyBytes } from '../read-file.ts';
 
 type DecisionRecord = AdmissionDecision & { session_id: string };
@@ -32,7 +32,7 @@ export function replayDecisions(recordsDir: string, gates: AdmissionGates): Repl
       replay.unreadable.push(path);
       continue;
     }
-    if (record.reason.startsWith('not judged:')) {
+    if (record.reason.startsWith(NOT_JUDGED)) {
       replay.not_judged++;
       continue;
     }
