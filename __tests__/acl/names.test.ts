@@ -100,3 +100,9 @@ test('the parser accepts exactly the tree, and its answer is canonical', () => {
   fc.assert(agrees, { seed: 1, numRuns: 800 });
   expect(outcomes.size).toBe(2);
 });
+
+test('a token is no name, and is not repeated', () => {
+  expect(() => parsePrincipal(`user:bs_user_${'ab'.repeat(32)}`)).toThrow(
+    /^a token was given in place of the [a-z ]+$/,
+  );
+});

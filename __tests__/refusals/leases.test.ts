@@ -186,9 +186,9 @@ test('a token that is given in place of an id reaches no answer, record or log',
     await send(socket, token, { url: `/${'x'.repeat(150)}/${token}` }),
     await send(socket, token, { url: `/v1/tasks/${token}/last`, headers: { origin: 'null' } }),
   ];
-  expect(answers.map(({ status }) => status)).toEqual([403, 403, 403, 403]);
+  expect(answers.map(({ status }) => status)).toEqual([400, 400, 403, 403]);
   await until(() => serve.stderr.includes('/last'));
   const events = world.events('acl_refusal');
-  expect(events.at(-4).resource_id).toBe('DELETE /v1/tokens/bs_user_***');
+  expect(events.at(-1).resource_id).toBe('GET /v1/tasks/bs_user_***/last');
   expect(JSON.stringify([answers, events, serve.stderr])).not.toContain(token.slice(0, 24));
 });

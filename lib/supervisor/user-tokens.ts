@@ -36,7 +36,6 @@ export async function listTokens({ store }: Supervisor): Promise<TokenView[]> {
 export async function revokeToken(supervisor: Supervisor, by: string, id: string): Promise<TokenView> {
   const view = await supervisor.store.transaction(async ({ tokens }) => {
     const token = (await tokens.ofUsers()).find((candidate) => viewToken(candidate).id === id);
-    // The id is not quoted, since someone may have given the token itself.
     if (!token) throw new SupervisorError('not_found', 'no token has that id', { hint: '`token list` shows the ids' });
     await tokens.remove(token.hash);
     return viewToken(token);
