@@ -43,6 +43,13 @@ describe('a unit', () => {
       stderr: '',
     });
     expect(directives(unit, 'NoNewPrivileges')).toEqual(hardening ? ['yes'] : []);
+    expect(directives(unit, 'StartLimitIntervalSec')).toEqual(['0']);
+  });
+
+  test('is refused for a group whose name systemd would read as two', () => {
+    const settings = { ...SETTINGS, socket_group: 'domain users' };
+    const service = serviceOf(new World(), { format: 'systemd-system', settings });
+    expect(() => systemdUnit(service)).toThrow('cannot take the name in `socket_group`');
   });
 
   testWith('systemd-analyze')('would fail that check with a misspelt directive', async () => {

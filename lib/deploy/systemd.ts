@@ -23,9 +23,16 @@ function credential(name: string, { credentialStore, location }: Service): strin
   });
 }
 
-function accountSection({ user, settings: { socketGroup } }: Service): string[] {
+function accountSection({ user, location, settings: { socketGroup } }: Service): string[] {
   if (user === undefined) return [];
-  return [fillTemplate('systemd-account.conf', { user, groups: socketGroup ? [word(socketGroup)] : [] })];
+  // systemd splits this directive at spaces, whatever the quotes.
+  if (socketGroup && word(socketGroup) !== socketGroup) {
+    throw new PolicyError('systemd cannot take the name in `socket_group`', {
+      at: location.settingsPath,
+      hint: "give the group's number",
+    });
+  }
+  return [fillTemplate('systemd-account.conf', { user, groups: socketGroup ? [socketGroup] : [] })];
 }
 
 /** A user's manager can change mounts and capabilities only in a user namespace, where set-ups differ too much. */
