@@ -22,7 +22,7 @@ async function buildLibrary() {
     outdir: 'dist/bundle',
     splitting: true,
     metafile: true,
-    external: DEPENDENCIES.filter((name) => !(name in COMMON.alias)),
+    external: DEPENDENCIES,
   });
   return metafile;
 }
