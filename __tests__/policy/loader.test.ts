@@ -60,7 +60,8 @@ describe('a spawn', () => {
     expect(Date.now() + 2).toBeGreaterThanOrEqual(statSync(world.path(PROJECT)).ctimeMs + 100);
   });
 
-  test.concurrent('is refused when saves never end, while requests keep the last good ACL', async () => {
+  // Not concurrent: after a stall, another test's timer could bring this one's forward, ahead of the next save.
+  test('is refused when saves never end, while requests keep the last good ACL', async () => {
     const { world, loader } = setUp({ [ACL]: aclFor('first') });
     // With one loader, a stall between the two calls' looks would be a true pause in the saves.
     const other = new PolicyLoader(world.location, () => {});

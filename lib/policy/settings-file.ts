@@ -3,6 +3,7 @@ import validate from '#validators/settings';
 import { LONGEST_WAIT, LONGEST_WAIT_MS, parseDuration } from '../common/duration.ts';
 import type { Environment } from '../common/environment.ts';
 import { PolicyError } from '../common/errors.ts';
+import { isLoopback } from '../common/loopback.ts';
 import { checkName } from '../common/names.ts';
 import type { KubernetesSettings } from '../sandbox/types.ts';
 import type { SecretSource } from '../secrets/types.ts';
@@ -15,8 +16,6 @@ import type { SecretBlock, SettingsBlock } from './settings-block.ts';
 import type { Settings } from './types.ts';
 import { Field } from './yaml/field.ts';
 import { conform, isOn } from './yaml/schema.ts';
-
-const LOOPBACK = /^(localhost|::1|127(\.\d{1,3}){3})$/;
 
 /** The operator's settings as they are at this instant, or the defaults when there is no file. */
 export function readSettings(location: Location): Settings {
@@ -99,7 +98,7 @@ function readUrl(field: Field<string | undefined>): string | undefined {
 function readListener(field: Field<SettingsBlock['listen']>, absolute: Absolute): Settings['listen'] {
   if (field.value === undefined) return undefined;
   const { host = '127.0.0.1', port, tls } = field.value;
-  if (tls === undefined && !LOOPBACK.test(host)) {
+  if (tls === undefined && !isLoopback(host.includes(':') ? `[${host}]` : host)) {
     const hint = 'add `tls: {cert: PATH, key: PATH}`, since tokens and keys cross this listener';
     throw field.get('host').fault('`listen` needs `tls` on any address but loopback', hint);
   }
