@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { COMMAND } from '../support/project.js';
+import { execaAlone } from './execa-alone.js';
 import { inTurns, peer, sampleProject, timed } from './tools.js';
 
 const NODE = process.execPath;
@@ -16,6 +17,7 @@ export async function* measure() {
       served: timed(served, run()),
       embedded: timed(embedded, run()),
       dotenv: timed(served, [NODE, join(peer('dotenv-cli'), 'cli.js'), '--', 'true']),
+      execa: timed(served, [NODE, execaAlone(served)]),
     },
     100,
   );
@@ -23,6 +25,7 @@ export async function* measure() {
   yield { work: '`run -- true` through `serve`', value: plain.served, ...againstNode, atMost: 1.9 };
   yield { work: '`run -- true`, embedded', value: plain.embedded, ...againstNode, atMost: 3.5 };
   yield { work: 'For comparison, `dotenv -- true`', value: plain.dotenv, ...againstNode };
+  yield { work: 'For comparison, execa alone, bundled and cached', value: plain.execa, ...againstNode };
 
   // sandbox-runtime needs bubblewrap, socat and ripgrep.
   const sandboxed = await inTurns(
