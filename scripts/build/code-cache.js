@@ -23,6 +23,7 @@ export async function saveCodeCaches() {
   const options = {
     cwd: join(home, 'project'),
     env: { HOME: home, XDG_RUNTIME_DIR: home, PATH: `${home}:/usr/bin:/bin` },
+    timeout: 60_000,
   };
   try {
     mkdirSync(join(options.cwd, '.bernstein'), { recursive: true });
