@@ -92,6 +92,8 @@ describe('a torn tail', () => {
     await world.append(event('stray'));
     world.write(world.options.keyPath, KEY);
     await world.append(event(4));
+    const messages = (await world.verify()).findings.map(({ message }) => message);
+    expect(messages).toContainEqual(expect.stringMatching(/whole records .* signed with another key: 3$/));
     await acknowledgeAll(world);
     expect((await world.verify()).ok).toBe(true);
   });

@@ -11,6 +11,8 @@ export class BadLines {
   readonly #hash = createHash('sha256');
   /** The last signature that one of them claims. Bernstein chains its seal to that. */
   claimedHmac: unknown;
+  /** How many of them are whole records with a signature, which no crash explains. */
+  wholeRecords = 0;
 
   constructor(first: Line) {
     this.#first = first;
@@ -43,7 +45,9 @@ export class BadLines {
 
   #absorb(text: string): void {
     this.#hash.update(text, 'latin1');
-    this.claimedHmac = parseObject(text)?.hmac ?? this.claimedHmac;
+    const hmac = parseObject(text)?.hmac;
+    if (hmac) this.wholeRecords++;
+    this.claimedHmac = hmac ?? this.claimedHmac;
   }
 }
 

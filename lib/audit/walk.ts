@@ -58,16 +58,22 @@ export class Walk {
     if (![this.#expected ?? record.prev_hmac, bad?.claimedHmac].includes(record.prev_hmac)) {
       this.damage(segment, line.number, 'records before this line are missing or out of order');
     }
-    this.#noteTear(record.event_type, details);
+    this.#noteTear(record.event_type, details, isSealed ? bad?.wholeRecords : 0);
     if (record.hmac === this.awaited) this.awaited = undefined;
     this.#expected = record.hmac;
     this.#bad = undefined;
     this.events++;
   }
 
-  #noteTear(type: unknown, { segment, byte_offset, tear_class }: JsonObject): void {
+  #noteTear(type: unknown, { segment, byte_offset, tear_class }: JsonObject, wholeRecords = 0): void {
     if (typeof segment !== 'string' || typeof byte_offset !== 'number') return;
-    if (type === TORN_RECORD) this.#findings.tear(segment, byte_offset, `torn and since sealed (${tear_class})`);
+    const foreign = `, with whole records that were altered or signed with another key: ${wholeRecords}`;
+    if (type === TORN_RECORD)
+      this.#findings.tear(
+        segment,
+        byte_offset,
+        `torn and since sealed (${tear_class})${wholeRecords > 0 ? foreign : ''}`,
+      );
     if (type === END_CUT_OFF) this.#findings.cut(segment, byte_offset);
     if (type === TEAR_ACKNOWLEDGED) this.#findings.acknowledge(segment, byte_offset);
   }
