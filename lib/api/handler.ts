@@ -16,6 +16,8 @@ export interface Api {
   /** Only `serve` has this. */
   service?: {
     startedAt: number;
+    /** Of the listener for other machines, if the settings ask for one. */
+    networkUrl?: string;
     metrics(): Promise<string>;
     detach(launch: DetachedLaunch): Promise<Started>;
     jobs: Jobs;

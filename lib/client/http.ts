@@ -49,12 +49,13 @@ function resultOf({ status, isJson, text }: Answer, address: string): unknown {
 }
 
 function unreachable(address: string, cause: unknown): SupervisorError {
-  const hint =
-    errnoOf(cause) === 'EACCES'
-      ? "only the supervisor's user and its `socket_group` may connect"
-      : 'check that `serve` is running';
-  return new SupervisorError('unavailable', `cannot reach the supervisor at ${address}: ${messageOf(cause)}`, {
-    hint,
-    cause,
-  });
+  const message = `cannot reach the supervisor at ${address}: ${messageOf(cause)}`;
+  return new SupervisorError('unavailable', message, { hint: hintFor(errnoOf(cause) ?? ''), cause });
+}
+
+function hintFor(code: string): string {
+  if (code === 'EACCES') return "only the supervisor's user and its `socket_group` may connect";
+  if (/CERT|LEAF_SIGNATURE/.test(code))
+    return "its certificate must name this host, and a private authority's must be in NODE_EXTRA_CA_CERTS";
+  return 'check that `serve` is running';
 }

@@ -15,7 +15,7 @@ export class AgentNotScopedError extends CredentialScopingError {
     const agent = `agent \`${agentId}\` with ${role ? `role \`${role}\`` : 'no role'}`;
     const roleRule = role ? `\`${role}\` under \`roles:\`` : 'a role under `roles:`';
     super(`no credential rule covers ${agent} (AgentNotScopedError)`, {
-      hint: `in the credential policy, add ${roleRule}, or the exact id or a glob under \`agents:\`; \`[]\` grants no key`,
+      hint: `in the credential policy (\`init\` writes one), add ${roleRule}, or the exact id or a glob under \`agents:\`; \`[]\` grants no key`,
     });
   }
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import type { Api } from '../api/handler.ts';
 import { messageOf, PolicyError } from '../common/errors.ts';
 import type { Settings } from '../policy/types.ts';
@@ -23,4 +24,9 @@ export async function listenOnNetwork(api: Api, { host, port, tls }: NonNullable
     throw new PolicyError(`cannot use the certificate and key of \`listen.tls\`: ${messageOf(error)}`);
   }
   return listen(server, { host, port });
+}
+
+export function urlOf(server: Server): string {
+  const { address, family, port } = server.address() as AddressInfo;
+  return `${'setSecureContext' in server ? 'https' : 'http'}://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
 }

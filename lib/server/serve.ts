@@ -13,7 +13,7 @@ import { startDetached } from './detach.ts';
 import { apiListener, closeServer, httpServer } from './http.ts';
 import type { ServiceLog } from './log.ts';
 import { keepMetrics } from './metrics.ts';
-import { listenOnNetwork } from './network.ts';
+import { listenOnNetwork, urlOf } from './network.ts';
 import { listenOnSocket, prepareSocketDirectory, shareWithGroup, socketPath } from './sockets.ts';
 
 export interface Service {
@@ -94,6 +94,7 @@ async function startListening(
 
   const network = settings.listen && (await listenOnNetwork(api, settings.listen));
   if (network) closers.push(() => closeServer(network));
+  api.service.networkUrl = network && urlOf(network);
   const control = await listenOnSocket(httpServer(apiListener(api, 'control')), socket, 0o600);
   closers.push(() => closeServer(control));
   if (settings.socketGroup !== undefined) await shareWithGroup(socket, settings.socketGroup);

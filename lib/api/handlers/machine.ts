@@ -21,6 +21,7 @@ export const MACHINE_HANDLERS = {
       machine: supervisor.machine,
       socket: hub.controlSocket ?? null,
       hub_url: await hub.url(),
+      network_url: service?.networkUrl ?? null,
       admission_mode: policy ? modeInForce(policy.admission) : null,
       credential_scoping: policy ? policy.credentials.offBecause === undefined : null,
       started_with: {

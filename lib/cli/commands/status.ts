@@ -40,6 +40,7 @@ function rowsOf(status: Output<'status'>): Cell[][] {
     ['project', `${status.project} at ${status.root}`],
     ['socket', status.socket ?? '-'],
     ["agents' port", status.hub_url],
+    ...(status.network_url ? [['network', status.network_url]] : []),
     ['live leases', String(status.live_leases)],
     ['spawns', `${status.spawns.admitted} admitted, ${status.spawns.refused} refused`],
     ['admission', status.admission_mode ?? '-'],
