@@ -15,8 +15,11 @@ export type Launch = Pick<Spawn, 'caller' | 'target' | 'request' | 'hub' | 'asJo
 export type Preview = { account: SpawnAccount } & Partial<Pick<LaunchPlan, 'session_id' | 'argv' | 'sandbox'>>;
 
 /** Judges a spawn and records the outcome. Returns its plan, or throws its refusal. */
-export async function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
-  supervisor.throttle.requireRoomForRefusal(asked.caller);
+export function launch(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
+  return supervisor.throttle.withRoomForRefusal(asked.caller, () => judgeAndRecord(supervisor, asked));
+}
+
+async function judgeAndRecord(supervisor: Supervisor, asked: Launch): Promise<LaunchPlan> {
   const startedAt = monotonicMs();
   // First, or other hosts would take the new lease for one of a host that has vanished.
   await supervisor.heartbeat.beatIfDue();

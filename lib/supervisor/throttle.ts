@@ -16,6 +16,9 @@ export class Throttle {
   readonly #refusals = new WindowCounter(HOUR_MS);
   /** Counted apart, so that asking `authorize` many questions costs no launches. */
   readonly #refusedSpawns = new WindowCounter(HOUR_MS);
+  /** How many spawns of each principal are being judged. */
+  readonly #judged = new Map<string, number>();
+  readonly #waiting: (() => void)[] = [];
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
@@ -38,16 +41,29 @@ export class Throttle {
     return this.#auditUpToCap(this.#refusedSpawns, event, caller);
   }
 
-  /** Every spawn leaves a record. So a caller past the cap is turned away before it is judged. */
-  requireRoomForRefusal({ principal }: Caller): void {
-    if (this.#refusedSpawns.get(principal) < RECORDED_REFUSALS) return;
-    throw new SupervisorError(
-      'rate_limited',
-      `${principal} has had ${RECORDED_REFUSALS} spawns refused within an hour`,
-      {
-        hint: 'it can launch again when that hour is over',
-      },
-    );
+  /**
+   * Every spawn leaves a record. So a caller past the cap is turned away before it is judged, and one whose spawns under
+   * way could take it past the cap waits for them.
+   */
+  async withRoomForRefusal<Result>({ kind, principal }: Caller, judge: () => Promise<Result>): Promise<Result> {
+    if (kind === 'operator') return judge();
+    const underWay = () => this.#judged.get(principal) ?? 0;
+    while (this.#roomForRefusals(principal) <= underWay()) await new Promise<void>((wake) => this.#waiting.push(wake));
+    this.#judged.set(principal, underWay() + 1);
+    try {
+      return await judge();
+    } finally {
+      this.#judged.set(principal, underWay() - 1);
+      if (underWay() === 0) this.#judged.delete(principal);
+      for (const wake of this.#waiting.splice(0)) wake();
+    }
+  }
+
+  #roomForRefusals(principal: string): number {
+    const room = RECORDED_REFUSALS - this.#refusedSpawns.get(principal);
+    if (room > 0) return room;
+    const message = `${principal} has had ${RECORDED_REFUSALS} spawns refused within an hour`;
+    throw new SupervisorError('rate_limited', message, { hint: 'it can launch again when that hour is over' });
   }
 
   /** The last event says that the rest go unrecorded. */
