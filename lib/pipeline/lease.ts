@@ -58,11 +58,12 @@ export async function withdrawLease(spawn: JudgedSpawn, { taskId, claimed }: Gra
   const withdraw = async (tables: Tables) => {
     await tables.tokens.removeAll(spawn.id);
     await tables.sessions.remove(spawn.id);
+    const task = await tables.tasks.get(taskId);
+    // Someone may have stopped it, or claimed it anew, while a secret source kept this spawn waiting.
+    if (task?.state !== 'running' || task.claimed_by !== agentPrincipal(spawn.id)) return;
     if (claimed === undefined) return tables.tasks.remove(taskId);
     const { state, claimed_by, updated_at } = claimed;
-    const task = await tables.tasks.get(taskId);
-    const isStillOurs = task?.state === 'running' && task.claimed_by === agentPrincipal(spawn.id);
-    if (isStillOurs) await tables.tasks.update(taskId, { state, claimed_by, updated_at });
+    await tables.tasks.update(taskId, { state, claimed_by, updated_at });
   };
   await spawn.store.transaction(withdraw).catch(() => {});
 }
