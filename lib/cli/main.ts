@@ -50,9 +50,9 @@ async function main(args: string[]): Promise<void> {
   await program.parseAsync(args, { from: 'user' });
 }
 
-/** Commander quotes a word that it does not know whole, `--api-key=secret` too. */
+/** Commander quotes a word that it does not know whole, `--api-key=secret` and `-ksecret` too. */
 function withoutValues(message: string): string {
-  return maskTokens(message).replace(/^(error: unknown (?:option|command) '[^=']*=).*'/s, "$1…'");
+  return maskTokens(message).replace(/^(error: unknown (?:option '-\w(?!')|(?:option|command) '[^=']*=)).*'/s, "$1…'");
 }
 
 main(process.argv.slice(2)).catch((error: unknown) => {

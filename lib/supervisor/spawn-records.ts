@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { AdmissionDecision } from '../admission/types.ts';
 import { decisionRecordPath, NOT_JUDGED, writeDecisionRecord } from '../audit/decision-record.ts';
 import { messageOf } from '../common/errors.ts';
+import { maskTokens } from '../common/mask-tokens.ts';
 import { sessionOf, takeOver } from '../pipeline/spawn-task.ts';
 import type { Admitted, JudgedSpawn, Spawn } from '../pipeline/types.ts';
 import type { Tables } from '../store/store.ts';
@@ -55,13 +56,21 @@ export function hasDecisionRecord({ location }: Supervisor, sessionId: string): 
 
 /** For a spawn refused before any rule could be tried. Its subject is what the caller asked for, as far as that goes. */
 function unjudged({ role, request, account }: Spawn): AdmissionDecision {
-  const { adapter = '', model = '', sandbox = '', task_type = 'standard' } = request;
+  const { task_type = 'standard' } = request;
+  const shown = (axis: 'adapter' | 'model' | 'sandbox') => maskTokens(request[axis] ?? '');
   return {
     allowed: false,
     effect: 'none',
     mode: 'enforce',
     reason: `${NOT_JUDGED} ${account.account.refusal?.message}`,
     rule_id: '',
-    subject: { role, adapter, model, endpoint: '', sandbox, task_type },
+    subject: {
+      role,
+      adapter: shown('adapter'),
+      model: shown('model'),
+      endpoint: '',
+      sandbox: shown('sandbox'),
+      task_type,
+    },
   };
 }
