@@ -16,11 +16,11 @@ test("NODE_DEBUG=execa prints neither a source's output nor an agent's arguments
   expect(await worldWithSecret().cli(launch, { env: { NODE_DEBUG: 'execa' } })).toMatchObject({ code: 0, stderr: '' });
 });
 
-test.each(['child_process', 'child*'])('with NODE_DEBUG=%s nothing is started', async (NODE_DEBUG) => {
+test.each(['child_process', 'child*', 'stream'])('with NODE_DEBUG=%s nothing is started', async (NODE_DEBUG) => {
   const { code, stderr } = await worldWithSecret().cli(launch, { env: { NODE_DEBUG } });
   expect(code).toBe(125);
   expect(stderr).toContain('NODE_DEBUG');
-  expect(stderr).not.toContain('made-up-key');
+  expect(stderr).not.toMatch(/made-up-key|6d 61 64 65 2d 75 70/);
 });
 
 test('with any number of free descriptors, a launch runs or rejects, and its host lives on', async () => {

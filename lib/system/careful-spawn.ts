@@ -3,11 +3,14 @@ import type { EventEmitter } from 'node:events';
 import { debuglog } from 'node:util';
 import { SupervisorError } from '../common/errors.ts';
 
-/** Runs `spawn`, which starts one program, so that Node neither prints its environment nor crashes on a failure. */
+/** These sections of NODE_DEBUG print a program's environment, and its output. */
+const INDISCREET = ['child_process', 'stream'];
+
+/** Runs `spawn`, which starts one program, so that Node neither prints its secrets nor crashes on a failure. */
 export function spawnCarefully<Child>(spawn: () => Child): Child {
-  if (debuglog('child_process').enabled) {
-    throw new SupervisorError('failed', "with this NODE_DEBUG, Node would print each program's secrets", {
-      hint: 'unset it, or leave `child_process` out of it',
+  if (INDISCREET.some((section) => debuglog(section).enabled)) {
+    throw new SupervisorError('failed', 'with this NODE_DEBUG, Node would print secrets', {
+      hint: `unset it, or leave ${INDISCREET.join(' and ')} out of it`,
     });
   }
   let child: (EventEmitter & { stdio?: unknown }) | undefined;
