@@ -14,6 +14,7 @@ test.each([
     ['a', 'b', 'c'],
   ],
   ['{"model":"a","moderation":{"model":"b"}}', ['a', 'b']],
+  ['{"model":"a","tools":[{"MODEL":"b"},{"\\u004Dodel":"c"},{"mode\\u006c":"d"}]}', ['a', 'b', 'c', 'd']],
   ['{"model":"a","messages":[{"content":"hi"},{"content":[{"tool":{"definition":{"model":"b"}}}]}]}', ['a', 'b']],
   ['{"model":"a","messages":[{"content":[{"tool_changes":[{"tool":{"definition":{"model":"b"}}}]}]}]}', ['a', 'b']],
   ['{"model":"a","messages":[{"content":[{"input":{"tool":{"definition":{"model":"x"}}}}]}]}', ['a']],

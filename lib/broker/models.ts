@@ -2,6 +2,7 @@ import { RefusedError } from '../common/errors.ts';
 import { type Child, childrenOf } from './json-children.ts';
 
 const MODEL_NAME = /^[\x21-\x7e]{1,200}$/;
+const MAY_NAME_MODEL = /"model"|\\u00[4-7]/i;
 
 /** Where a body may name a model for the provider to call besides its own. `[]` is each element of an array. */
 const OTHER_PLACES = [
@@ -51,7 +52,8 @@ function modelsAt(children: Child[], places: string[][]): string[] {
     const onward = places.filter(([first]) => first === step).map((place) => place.slice(1));
     if (onward.length === 0 || child.json === 'null') return [];
     if (step === 'model') return modelName(child);
-    return /^[[{]/.test(child.json) ? modelsAt(childrenOf(child.json), onward) : [];
+    // Most of a conversation has no such name in it, plain or escaped, and is not worth splitting.
+    return /^[[{]/.test(child.json) && MAY_NAME_MODEL.test(child.json) ? modelsAt(childrenOf(child.json), onward) : [];
   });
 }
 
