@@ -160,3 +160,13 @@ describe('a policy that the caller built', () => {
     expect(() => library.resolveDefaultPolicy({ workDir: project, env })).toThrow('unknown key `workDir`');
   });
 });
+
+test('an argument of the wrong type is a usage error', () => {
+  const policy = policyWith({});
+  const calls = [
+    () => library.scopedCredentialKeys(policy, backend, 'GH_TOKEN'),
+    () => library.explainPolicyForAgent(policy, backend),
+    () => library.compileAcl({}).check('user:a', undefined, 'read'),
+  ];
+  for (const call of calls) expect(call).toThrow(library.UsageError);
+});

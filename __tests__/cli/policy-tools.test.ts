@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { admit } from '../../lib/admission/evaluate.ts';
 import { writeDecisionRecord } from '../../lib/audit/decision-record.ts';
@@ -185,5 +185,16 @@ passthrough: ["AZURE_STORAGE_*", "GH_*"]`,
         /supervisor.yaml:1:1 there is no allow rule/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
+  });
+});
+
+test("validate takes a running sandbox's placeholders for absent files", async () => {
+  const world = new World();
+  for (const name of ['bernstein.yaml', 'bernstein.yml', 'credential_policy.yaml', '.bernstein/acl.yml'])
+    mkdirSync(world.path(name), 0o1755);
+  expect(await world.cli(['validate'])).toMatchObject({
+    code: 0,
+    stderr: '',
+    stdout: expect.not.stringContaining(world.project),
   });
 });

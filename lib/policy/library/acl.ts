@@ -1,6 +1,7 @@
 import validate from '#validators/acl';
 import { Acl } from '../../acl/acl.ts';
 import type { AclAnswer, Permission } from '../../acl/types.ts';
+import { UsageError } from '../../common/errors.ts';
 import { type AclBlock, readAclBlock } from '../acl-block.ts';
 import { conform } from '../yaml/schema.ts';
 import { documentOf } from './document.ts';
@@ -34,6 +35,8 @@ export function compileAcl(policy: AclPolicy): CompiledAcl {
   const acl = new Acl([readAclBlock(block, 'settings')]);
   return {
     check(...question) {
+      if (question.length < 3 || question.some((part) => typeof part !== 'string'))
+        throw new UsageError('`check` takes a principal, a resource and a permission, each a string');
       const { allowed, principal, resource, permission, inherited_from, via_role, reason } = acl.check(...question);
       return { allowed, principal, resource, permission, inherited_from, via_role, reason };
     },

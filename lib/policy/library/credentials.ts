@@ -28,6 +28,7 @@ export function scopedCredentialKeys(
   requested: readonly string[],
 ): string[] {
   checkFields('the identity', identity, IDENTITY);
+  checkFields('the arguments', { requested }, { requested: 'string[]' });
   return scope.scopedCredentialKeys(checkPolicy(policy, 'scopedCredentialKeys()'), identity, requested);
 }
 
@@ -47,6 +48,7 @@ export function explainPolicyForAgent(
   env: Environment,
 ): ScopingSnapshot {
   checkFields('the identity', identity, IDENTITY);
+  checkFields('the arguments', { env }, { env: 'object' });
   return scope.explainPolicyForAgent(checkPolicy(policy, 'explainPolicyForAgent()'), identity, env);
 }
 

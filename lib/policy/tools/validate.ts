@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ErrorReport, PolicyError, reportOf } from '../../common/errors.ts';
+import { reallyExists } from '../../system/placeholder.ts';
 import { projectAclFrom, projectLimits } from '../acl-file.ts';
 import { ACL_FILE, PROJECT_FILE } from '../candidates.ts';
 import { bundledCredentialPolicy, credentialCandidates, missingNamedPolicy } from '../credential-chain.ts';
@@ -76,7 +76,7 @@ function misnamed(kind: FileReport['kind'], root: string, file: GateFile): FileR
   const path = misnamedPath(root, file);
   return report(kind, path, () => {
     refuseMisnamed(root, file);
-    return existsSync(path) ? [{ message: `this file is not read: its name must be ${file}`, at: path }] : undefined;
+    return reallyExists(path) ? [{ message: `this file is not read: its name must be ${file}`, at: path }] : undefined;
   });
 }
 
