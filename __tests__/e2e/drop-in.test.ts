@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { chmodSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { stateOf } from '../support/agent-tree.ts';
-import { BIN, closeWorlds, fixture, until, World } from '../support/world.ts';
+import { BIN, closeWorlds, fixture, ROOT, until, World } from '../support/world.ts';
 
 const world = new World({ 'sub dir/file': 'text\n', bytes: randomBytes(300_000) });
 const RUN = [process.execPath, BIN, 'run', '--'];
@@ -63,6 +64,22 @@ test.concurrent('the directory, umask, signal masks, descriptors and their flags
     `cd 'sub dir'; umask 027; "$@" sh -c '${probe}' sh <(echo piped) 5<file 16<file 17<file 40<file | cat`,
   );
   expect(stdout).toContain(`${world.path('sub dir')}\n0027\ntext\npiped\n0\n1\n`);
+});
+
+test.concurrent('a descriptor that native code in the runner leaves inheritable does not reach the agent', async () => {
+  // The runner listens for TERM once it has listed the caller's descriptors.
+  const leak = world.write(
+    'leak.cjs',
+    `process.on('newListener', (name) => {
+      if (name !== 'SIGTERM') return;
+      const open = require(${JSON.stringify(join(ROOT, 'node_modules/koffi'))}).load(null).func('int open(str, int)');
+      if (open('bytes', 0) > 2) require('node:fs').writeSync(2, 'leaked');
+    });`,
+  );
+  const agent = ['sh', '-c', 'ls /proc/$$/fd'];
+  const leaky = [process.execPath, '--require', leak, ...RUN.slice(1)];
+  const [direct, supervised] = await Promise.all([[], leaky].map((run) => world.spawn([...run, ...agent]).done));
+  expect(supervised).toEqual({ ...direct, stderr: expect.stringContaining('leaked') });
 });
 
 test.concurrent("closing a connection does not make the agent's pipes non-blocking", async () => {

@@ -37,7 +37,7 @@ export async function runInForeground(asked: Asked, options: LaunchOptions, user
  * listed before `open` adds any.
  */
 export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
-  const stdio = inheritedStdio();
+  const descriptors = inheritedDescriptors();
   const owner = new Owner();
   const { close, ...job } = await open();
   const guard = process.pid === 1 ? undefined : new Guard(job.hostEnv);
@@ -45,10 +45,13 @@ export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
   try {
     outcome = await runJob({
       ...job,
-      stdio,
+      stdio: stdioWith(descriptors.toPass),
       guard,
       owner,
-      onPlan: ({ warnings }) => warnings.length > 0 && printDiagnostic('warning', warnings.join('; ')),
+      onPlan: ({ warnings }) => {
+        descriptors.withholdOthers();
+        if (warnings.length > 0) printDiagnostic('warning', warnings.join('; '));
+      },
       onWarning: (message) => printDiagnostic('warning', message),
       onRestart: ({ sessionId, exit }, delayMs) =>
         printDiagnostic('note', `${sessionId} ${describeExit(exit)}; restarting in ${formatDuration(delayMs)}`),
@@ -59,8 +62,7 @@ export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
   return exitLike(exitOf(outcome));
 }
 
-function inheritedStdio(): Stdio {
-  const extra = inheritedDescriptors();
+function stdioWith(extra: number[]): Stdio {
   return Array.from({ length: Math.max(2, ...extra) + 1 }, (_, fd) =>
     fd <= 2 ? 'inherit' : extra.includes(fd) ? fd : 'ignore',
   );
