@@ -2,6 +2,7 @@ import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { MockProvider, REPLY } from '../../fixtures/mock-provider.js';
+import { NODE_LIBRARY_FOLDERS } from '../support/installation.ts';
 import { testWith } from '../support/needs.ts';
 import { BIN, closeWorlds, fixture, until, World } from '../support/world.ts';
 
@@ -117,7 +118,7 @@ test('a sub-agent stays on the broker without asking, with a placeholder of its 
 });
 
 testWith('bwrap')('under bwrap the agent reaches the broker, and not the file with the key', async () => {
-  const world = brokeredWorld({ 'call.js': CALL });
+  const world = brokeredWorld({ 'call.js': CALL }, { sandbox: { readable: NODE_LIBRARY_FOLDERS } });
   const script = `node call.js; cat ${world.path('../anthropic.key')}; true`;
   expect(await world.ok(['run', '--broker', '--sandbox', 'bwrap', '--', 'sh', '-c', script])).toBe('200\n');
 });

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
+import { installAt, NODE_LIBRARY_FOLDERS } from '../support/installation.ts';
 import { ROOT_USER, testWith } from '../support/needs.ts';
 import { BIN, closeWorlds, fixture, isAlive, ROOT, until, World } from '../support/world.ts';
 
@@ -11,22 +12,17 @@ const test = testWith('bwrap');
 const RUN = ['run', '--sandbox', 'bwrap'];
 const SIGNALS = fixture('sandbox/signals.sh');
 const NOBODY = 65534;
+/** The sandbox replaces /tmp, and keeps a Node that lies there but not its libraries. */
+const settings = { sandbox: { readable: NODE_LIBRARY_FOLDERS } };
 
-/**
- * Gives the world to a user who is not root, and returns what to put before a command to run it as them. Node and the
- * package are mounted into the world, since they may lie in root's home.
- */
+/** Gives the world to a user who is not root, and returns what to put before a command to run it as them. */
 function asOrdinaryUser(world) {
   if (!ROOT_USER.met) return { prefix: [], node: process.execPath, root: ROOT };
-  const [node, root] = [world.write('../node', ''), world.path('../package')];
-  mkdirSync(root);
+  const installation = world.path('../installation');
+  const { prefix, node, root } = installAt(installation);
+  if (NODE_LIBRARY_FOLDERS.length > 0) world.settings({ sandbox: { readable: [installation] } });
   execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, world.base]);
-  const mount = 'mount --bind "$1" "$2"; mount --bind "$3" "$4"; shift 4; exec "$@"';
-  const prefix = [
-    ...['unshare', '--mount', 'sh', '-ec', mount, 'sh', process.execPath, node, ROOT, root],
-    ...['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'],
-  ];
-  return { prefix, node, root };
+  return { prefix: [...prefix, 'setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'], node, root };
 }
 
 /** The live processes with exactly this argument. */
@@ -44,7 +40,7 @@ testWith('bwrap', 'setpriv', 'prlimit').each([
   ['bwrap', [], 0],
   ['none', ['environment', 'token', 'auditKey', 'socket', 'policy'], 1],
 ])('as an ordinary user with --sandbox %s, an overreaching agent gets %j', async (sandbox, worked, survivors) => {
-  const world = new World({ 'bernstein.yaml': 'goal: pay\n', leftover: '' });
+  const world = new World({ 'bernstein.yaml': 'goal: pay\n', leftover: '' }, { settings });
   const { prefix, node, root } = asOrdinaryUser(world);
   const command = [node, join(root, 'bin/bernstein-supervisor.js')];
   const serve = world.spawn([...prefix, ...command, 'serve']);
@@ -62,10 +58,13 @@ testWith('bwrap', 'setpriv', 'prlimit').each([
 });
 
 test('the tier is admitted, the lease API works inside, and a sub-agent stays in the same tier', async () => {
-  const world = new World({
-    'bernstein.yaml': { admission: { rules: [{ id: 'boxed', effect: 'allow', sandboxes: ['bwrap'] }] } },
-    '.bernstein/acl.yaml': { delegation: { manager: ['qa'] } },
-  });
+  const world = new World(
+    {
+      'bernstein.yaml': { admission: { rules: [{ id: 'boxed', effect: 'allow', sandboxes: ['bwrap'] }] } },
+      '.bernstein/acl.yaml': { delegation: { manager: ['qa'] } },
+    },
+    { settings },
+  );
   const script = '"$@" task note --text from-inside && "$@" run --role qa -- true';
   await world.ok([...RUN, '--role', 'manager', '--', 'sh', '-c', script, 'sh', process.execPath, BIN]);
 
@@ -118,7 +117,7 @@ testWith(
   'bash',
   'setpriv',
 )('Ctrl-C, Ctrl-Z and fg work for an ordinary user', async () => {
-  const world = new World();
+  const world = new World({}, { settings });
   const { prefix, node, root } = asOrdinaryUser(world);
   const terminal = world.spawn([...prefix, 'script', '-qc', 'bash --norc -i', '/dev/null'], { input: null });
   const type = async (keys, expected) => {

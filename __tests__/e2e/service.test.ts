@@ -48,7 +48,7 @@ step('a reload fails on a broken policy, and the service stays up', async () => 
 
 step('a detached agent outlives a restart and a crash, and keeps its lease and its /tmp', async () => {
   const agent = `read _ < go; echo ok > "$(mktemp)"; test -z "$NOTIFY_SOCKET$CREDENTIALS_DIRECTORY"; "$@" task show; exit 7`;
-  const cli = '"$PREFIX/node" "$PREFIX/package/bin/bernstein-supervisor.js"';
+  const cli = '"$PREFIX/bin/node" "$PREFIX/package/bin/bernstein-supervisor.js"';
   session = await alice(`mkfifo go; bs run --detach -- sh -ec '${agent}' sh ${cli}`);
 
   const first = await show('MainPID');

@@ -11,7 +11,8 @@ import {
   rmdirSync,
   writeFileSync,
 } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { FIXED_LIBRARIES, installAt } from './installation.ts';
 import { ROOT_USER } from './needs.ts';
 import { ROOT, until, World } from './world.ts';
 
@@ -25,6 +26,11 @@ export const AWKWARD = `a "b" 'c' %h $HOME \${x} \\n; <&> é日本`;
 const OUTER_ID = 1_900_000;
 const IDS = { root: 0, bernstein: 900, alice: 1001, mallory: 1002 };
 const MODULES = realpathSync(join(ROOT, 'node_modules'));
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib64', '/sys'];
+/** What the command needs from outside both those folders and its own. */
+const ELSEWHERE = [MODULES, ...FIXED_LIBRARIES].filter(
+  (path) => ![...SYSTEM, ROOT].some((folder) => path.startsWith(join(folder, '/'))),
+);
 const PATH = '/usr/sbin:/usr/bin:/sbin:/bin';
 const UNPRIVILEGED = ['setpriv', `--reuid=${OUTER_ID}`, `--regid=${OUTER_ID}`, '--clear-groups'];
 
@@ -45,7 +51,7 @@ export const MACHINE_NEEDS = [
 export class Machine {
   /** Node loads no package from a path with a backslash. */
   static PREFIX = `/opt/${AWKWARD.replace('\\', '')}`;
-  #world = new World({ node: '', 'package/.keep': '' }, { env: { PATH } });
+  #world = new World({}, { env: { PATH } });
   #cgroup = join(CGROUPS, basename(this.#world.base));
   #sandbox;
   #init;
@@ -56,11 +62,9 @@ export class Machine {
     mkdirSync(this.#cgroup);
     await world.spawn(['chown', '-R', `${OUTER_ID}:${OUTER_ID}`, this.#cgroup]).done;
 
-    // The two mounts let an unprivileged user reach a Node or a checkout that lies in root's home.
-    const expose = 'mount --bind "$1" node; mount --bind "$2" package; shift 2; exec "$@"';
     this.#sandbox = world.spawn(
       [
-        ...['unshare', '--mount', 'sh', '-ec', expose, 'sh', process.execPath, ROOT],
+        ...installAt(world.project).prefix,
         ...UNPRIVILEGED,
         ...['unshare', '--user', 'sh', '-ec', 'echo; read _; exec "$@" 3>&1', 'sh'],
         ...[...this.#bwrap(), `${Machine.PREFIX}/package/fixtures/services/boot.sh`, SYSTEMD],
@@ -81,12 +85,12 @@ export class Machine {
       ...['bwrap', '--unshare-pid', '--unshare-net', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup'],
       ...['--cap-add', 'ALL', '--as-pid-1', '--die-with-parent', '--info-fd', '3', '--chdir', '/'],
       // Not the whole root: a second /proc would let bubblewrap work under restrictions that break it on a real machine.
-      ...['/usr', '/bin', '/sbin', '/lib', '/lib64', '/sys'].flatMap((path) => ['--ro-bind-try', path, path]),
+      ...SYSTEM.flatMap((path) => ['--ro-bind-try', path, path]),
       ...['--proc', '/proc', '--dev', '/dev', '--bind', this.#cgroup, '/sys/fs/cgroup'],
       ...['/etc', '/run', '/home', '/opt', '/srv', '/var', '/var/lib'].flatMap((path) => ['--tmpfs', path]),
       ...['/tmp', '/var/tmp'].flatMap((path) => ['--perms', '1777', '--tmpfs', path]),
       ...['--dir', Machine.PREFIX, '--ro-bind', this.#world.project, Machine.PREFIX],
-      ...(MODULES.startsWith(ROOT) ? [] : ['--dir', MODULES, '--ro-bind', MODULES, MODULES]),
+      ...ELSEWHERE.flatMap((path) => ['--dir', dirname(path), '--ro-bind', path, path]),
     ];
   }
 
@@ -112,7 +116,7 @@ export class Machine {
       XDG_RUNTIME_DIR: user === 'bernstein' ? undefined : `/run/user/${IDS[user]}`,
       PREFIX: Machine.PREFIX,
     };
-    const bs = 'bs() { "$PREFIX/node" "$PREFIX/package/bin/bernstein-supervisor.js" "$@"; }';
+    const bs = 'bs() { "$PREFIX/bin/node" "$PREFIX/package/bin/bernstein-supervisor.js" "$@"; }';
     return this.#world.spawn(
       [
         ...['nsenter', '--all', `--target=${this.#init}`],

@@ -1,18 +1,21 @@
 // A Podman with its own storage and one small image, made from this machine's files so that nothing is pulled.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { findProgram } from '../../lib/system/find-program.ts';
+import { FIXED_LIBRARIES, NODE_LIBRARY_FOLDERS } from './installation.ts';
 import { ROOT_USER } from './needs.ts';
 import { ROOT, World } from './world.ts';
 
 export const PODMAN_NEEDS = ['podman', 'runc', 'catatonit', 'busybox', ROOT_USER];
 
-/** BusyBox, and the libraries that this machine's Node needs. */
+/** BusyBox, and the libraries that this Node expects of a system. */
 export const IMAGE = 'localhost/agent';
 
 /** What to mount, each at its own path, for the command to work in that image. */
-export const COMMAND_PATHS = [process.execPath, ROOT, join(ROOT, 'node_modules')].map((path) => realpathSync(path));
+export const COMMAND_PATHS = [process.execPath, ...NODE_LIBRARY_FOLDERS, ROOT, join(ROOT, 'node_modules')].map((path) =>
+  realpathSync(path),
+);
 
 /** Returns a World whose `podman(...args)` runs it, and whose `podmanEnv` makes another World use it too. */
 export function startPodman() {
@@ -31,11 +34,14 @@ export function startPodman() {
   mkdirSync(world.path('bin'));
   symlinkSync(findProgram('podman', process.env.PATH), world.path('bin/docker'));
   const busybox = findProgram('busybox', process.env.PATH);
-  const libraries = run('ldd', [process.execPath]).match(/\/\S+/g);
+  const include = (path, at = path) => {
+    mkdirSync(dirname(world.path(`image${at}`)), { recursive: true });
+    copyFileSync(path, world.path(`image${at}`));
+  };
   // libsql needs this one too.
-  libraries.push(libraries.find((path) => path.endsWith('/libc.so.6')).replace('libc.so.6', 'librt.so.1'));
-  for (const path of libraries) cpSync(path, world.path(`image${path}`), { dereference: true });
-  cpSync(busybox, world.path('image/bin/busybox'), { dereference: true });
+  const librt = FIXED_LIBRARIES.find((path) => path.endsWith('/libc.so.6')).replace('libc.so.6', 'librt.so.1');
+  for (const path of [...FIXED_LIBRARIES, librt]) include(path);
+  include(busybox, '/bin/busybox');
   for (const name of run(busybox, ['--list']).split('\n')) {
     if (/^\w+$/.test(name) && name !== 'busybox') symlinkSync('busybox', world.path(`image/bin/${name}`));
   }
