@@ -14,11 +14,16 @@ const ADMISSION = {
   ],
 };
 
-/** One request to the broker, with nothing to load first. */
-const CALL = `fetch(process.env.OPENAI_BASE_URL + '/responses', {
-  method: 'POST', body: JSON.stringify({ model: 'small' }),
-  headers: { authorization: 'Bearer ' + process.env.OPENAI_API_KEY, 'content-type': 'application/json' },
-}).then(({ status }) => console.log(status))`;
+/** Source text for one POST. `fetch` would cost an agent more to load than Node does to start. */
+const POST = `const post = (url, authorization, body, then) => require('node:http').request(url, {
+  method: 'POST', agent: false,
+  headers: { authorization, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+}, (response) => response.resume().on('end', () => then(response.statusCode))).end(JSON.stringify(body));`;
+
+/** One request to the broker. */
+const CALL = `${POST}
+post(process.env.OPENAI_BASE_URL + '/responses', 'Bearer ' + process.env.OPENAI_API_KEY, { model: 'small' }, (status) =>
+  console.log(String(status)));`;
 
 let mock;
 beforeEach(async () => {
@@ -96,8 +101,8 @@ test("an agent outlives a restart of `serve`, with the caller's key in no file",
 
   const id = (await world.ok(['run', '--detach', '--', 'printenv', 'OPENAI_API_KEY'])).trim();
   await world.ok(['wait', id]);
-  await until(async () => (await world.ok(['logs', id])).includes('warning'));
-  expect(await world.ok(['logs', id])).toMatch(/^(?!bsp_).+\nwarning: the broker saw no request from .+\n$/);
+  const log = await until(async () => /.*warning.*/s.exec(await world.ok(['logs', id]))?.[0]);
+  expect(log).toMatch(/^(?!bsp_).+\nwarning: the broker saw no request from .+\n$/);
 });
 
 test('a run that never reached the broker ends with a warning', async () => {
@@ -131,10 +136,9 @@ test('`--task-tools` gives claude a server at which its token can annotate its t
     const { url, headers } = JSON.parse(process.argv[2].replace('--mcp-config=', '')).mcpServers.bernstein;
     const authorization = headers.Authorization.replace(/\\$\\{(\\w+)\\}/, (_, name) => process.env[name]);
     const params = { name: 'task_note', arguments: { text: 'noted' } };
-    fetch(url, {
-      method: 'POST', body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
-      headers: { authorization, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
-    }).then(() => console.log(process.env.BERNSTEIN_TASK_ID));`,
+    ${POST}
+    post(url, authorization, { jsonrpc: '2.0', id: 1, method: 'tools/call', params }, () =>
+      console.log(process.env.BERNSTEIN_TASK_ID));`,
   );
   chmodSync(claude, 0o755);
   const task = await world.ok(['run', '--task-tools', '--', claude]);

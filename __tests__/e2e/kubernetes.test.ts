@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test as testAnywhere } from '@jest/globals';
 import { parseAllDocuments } from 'yaml';
-import { KUBERNETES, startCluster } from '../support/kubernetes.ts';
+import { KUBERNETES, startCluster, THRIFTY_GO } from '../support/kubernetes.ts';
 import { testWith } from '../support/needs.ts';
 import { freePort, makeCertificate } from '../support/network.ts';
 import { parseSettings } from '../support/policy-text.ts';
@@ -13,6 +13,8 @@ import { BIN, closeWorlds, isAlive, ROOT, until, World } from '../support/world.
 const test = testWith(...KUBERNETES);
 const KEY = 'made-up-provider-key';
 const IN_AGENTS = '--namespace=bernstein-agents';
+const JOBS = '/apis/batch/v1/namespaces/bernstein-agents/jobs';
+const SECRETS = '/api/v1/namespaces/bernstein-agents/secrets';
 const AS_JOB = ['run', '--sandbox', 'kubernetes', '--detach'];
 let cluster;
 let world;
@@ -45,7 +47,7 @@ beforeAll(async () => {
     'bernstein.yaml': { admission: { rules } },
     '.bernstein/credential_policy.yaml': { ...policy, roles: { QA_Lead: ['ANTHROPIC_API_KEY'], default: [] } },
   });
-  world.env.PATH += `:${cluster.programs}`;
+  Object.assign(world.env, THRIFTY_GO, { PATH: `${world.env.PATH}:${cluster.programs}` });
   const port = await freePort();
   const tls = makeCertificate(world.base);
   const bundle = world.write('bundle.pem', world.read(tls.key) + world.read(tls.cert));
@@ -72,7 +74,7 @@ afterAll(() => {
 
 async function launch(args, options) {
   const session = (await world.ok([...AS_JOB, ...args], options)).trim();
-  const { items } = JSON.parse(await kubectl(['get', 'jobs,secrets', IN_AGENTS, '--output=json']));
+  const items = (await Promise.all([JOBS, SECRETS].map(cluster.list))).flat();
   const [job, secret] = items.filter(
     ({ metadata }) => metadata.annotations['bernstein-supervisor/session'] === session,
   );
@@ -101,7 +103,7 @@ function startPod({ job, secret }, extra = {}) {
 const show = ({ session }) => operator.ok('showSession', { session });
 const untilState = (launched, state) =>
   until(async () => (await show(launched)).state === state, `${launched.session} to be ${state}`);
-const jobNames = () => kubectl(['get', 'jobs', IN_AGENTS, '--output=name']);
+const jobNames = async () => (await cluster.list(JOBS)).map(({ metadata }) => metadata.name).join();
 
 test('a Job is accepted as `restricted`, and its command completes the launch once, with no key in any manifest', async () => {
   const script = 'env; bernstein-supervisor task note --text "from the pod" >&2; exit 3';

@@ -37,6 +37,18 @@ const SECRETS = {
   EDITOR: 'marker-editor',
 };
 const LEASE = ['BERNSTEIN_HUB_URL', 'BERNSTEIN_LEASE_TOKEN', 'BERNSTEIN_SESSION_ID', 'BERNSTEIN_TASK_ID'];
+const REFUSALS = [
+  ['a deny rule', ['--role', 'intern'], "denied by rule 'no-interns'", 'admission_refusal'],
+  ['an unknown model', ['--role', 'backend', '--adapter', 'claude'], '--model', 'admission_refusal'],
+  ["a deny above the role's task", ['--role', 'frozen'], 'explicit deny at /fleet/project/pay', 'lease_refusal'],
+  ['no credential rule', ['--role', 'stranger'], 'AgentNotScopedError', 'credential_refusal'],
+  [
+    'an unknown key',
+    ['--role', 'backend', '--key', 'ANTHORPIC_API_KEY'],
+    'UnknownCredentialKeyError',
+    'credential_refusal',
+  ],
+];
 
 describe.each(['embedded', 'through serve'])('%s', (mode) => {
   let world;
@@ -126,26 +138,17 @@ describe.each(['embedded', 'through serve'])('%s', (mode) => {
     expect(await keysOf('--agent-id', 'special-1')).toEqual(['GH_TOKEN']);
   });
 
-  test.each([
-    ['a deny rule', ['--role', 'intern'], "denied by rule 'no-interns'", 'admission_refusal'],
-    ['an unknown model', ['--role', 'backend', '--adapter', 'claude'], '--model', 'admission_refusal'],
-    ["a deny above the role's task", ['--role', 'frozen'], 'explicit deny at /fleet/project/pay', 'lease_refusal'],
-    ['no credential rule', ['--role', 'stranger'], 'AgentNotScopedError', 'credential_refusal'],
-    [
-      'an unknown key',
-      ['--role', 'backend', '--key', 'ANTHORPIC_API_KEY'],
-      'UnknownCredentialKeyError',
-      'credential_refusal',
-    ],
-  ])('%s refuses: no child, no lease, no task', async (_, flags, message, eventType) => {
+  test('each stage can refuse: no child, no lease, no task', async () => {
     const tasksBefore = await world.json(['task', 'list']);
-    const result = await world.cli(['run', ...flags, '--', 'touch', 'started'], { env });
-
-    expect(result).toMatchObject({ code: 77, stdout: '', stderr: expect.stringContaining(message) });
-    expect(world.exists('started')).toBe(false);
-    const event = world.events().at(-1);
-    expect(event).toMatchObject({ event_type: eventType, actor: 'spawner', resource_type: 'agent_session' });
-    expect(record(event.resource_id).allowed).toBe(eventType !== 'admission_refusal');
+    for (const [cause, flags, message, eventType] of REFUSALS) {
+      const result = await world.cli(['run', ...flags, '--', 'touch', 'started'], { env });
+      const event = world.events().at(-1);
+      expect({ cause, ...result, started: world.exists('started'), event }).toMatchObject({
+        ...{ cause, code: 77, stdout: '', stderr: expect.stringContaining(message), started: false },
+        event: { event_type: eventType, actor: 'spawner', resource_type: 'agent_session' },
+      });
+      expect([cause, record(event.resource_id).allowed]).toEqual([cause, eventType !== 'admission_refusal']);
+    }
     expect(await Promise.all([world.json(['ps']), world.json(['task', 'list'])])).toEqual([[], tasksBefore]);
   });
 

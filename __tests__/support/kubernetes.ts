@@ -3,11 +3,15 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { dirname } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { findProgram } from '../../lib/system/find-program.ts';
 import { freePort, makeCertificate } from './network.ts';
 import { until, World } from './world.ts';
 
 export const KUBERNETES = ['etcd', 'kube-apiserver', 'kubectl', 'openssl'];
+
+/** These short-lived programs would spend much of their time collecting garbage. */
+export const THRIFTY_GO = { GOGC: 'off', GOMEMLIMIT: '512MiB' };
 
 const TOKEN = 'made-up-cluster-token';
 const program = (name) => findProgram(name, process.env.PATH);
@@ -15,13 +19,15 @@ const flags = (values) => Object.entries(values).map(([name, value]) => `--${nam
 
 /** The processes belong to a world of their own, and end with it. */
 export async function startCluster() {
-  const world = new World();
+  const world = new World({}, { env: THRIFTY_GO });
   const [client, peer, port] = await Promise.all([freePort(), freePort(), freePort()]);
   const [etcd, etcdPeer] = [client, peer].map((one) => `http://127.0.0.1:${one}`);
   const { cert, key } = makeCertificate(world.base);
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const signingKey = world.write('signing.key', privateKey.export({ type: 'sec1', format: 'pem' }));
   const server = `https://127.0.0.1:${port}`;
+
+  const ask = (path) => askApi(`${server}${path}`, readFileSync(cert));
 
   const servers = [
     world.spawn([
@@ -53,6 +59,8 @@ export async function startCluster() {
         'service-account-key-file': signingKey,
         'service-account-signing-key-file': signingKey,
         'service-cluster-ip-range': '10.0.0.0/24',
+        'enable-priority-and-fairness': false,
+        'watch-cache': false,
       }),
     ]),
   ];
@@ -60,7 +68,7 @@ export async function startCluster() {
     () => {
       const dead = servers.find(({ child }) => child.exitCode !== null);
       if (dead) throw new Error(dead.stderr.slice(-2000));
-      return answers(`${server}/readyz`, readFileSync(cert));
+      return ask('/readyz').catch(() => false);
     },
     'kube-apiserver to be ready',
     55_000,
@@ -81,6 +89,8 @@ export async function startCluster() {
     programs: dirname(program('kubectl')),
     kubeconfigFor,
     kubectl: (args, input) => world.spawn([program('kubectl'), `--kubeconfig=${admin}`, ...args], { input }).done,
+    /** The items of a collection, at a fraction of the cost of `kubectl get`. */
+    list: async (path) => JSON.parse(await ask(path)).items,
     /** Neither has anything worth a slow, orderly end. */
     kill() {
       for (const { child } of servers) child.kill('SIGKILL');
@@ -88,9 +98,10 @@ export async function startCluster() {
   };
 }
 
-function answers(url, ca) {
-  return new Promise((resolve) => {
-    const options = { ca, agent: false, headers: { authorization: `Bearer ${TOKEN}` } };
-    get(url, options, (response) => resolve(response.resume().statusCode === 200)).on('error', () => resolve(false));
-  });
+async function askApi(url, ca) {
+  const options = { ca, agent: false, headers: { authorization: `Bearer ${TOKEN}` } };
+  const response = await new Promise((resolve, reject) => get(url, options, resolve).on('error', reject));
+  const body = await text(response);
+  if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}: ${body}`);
+  return body;
 }

@@ -19,14 +19,15 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'bin/bernstein-supervisor.js');
 export const fixture = (path) => join(ROOT, 'fixtures', path);
 
-/** Polls until `condition` gives something truthy, and returns that. */
+/** Polls until `condition` gives something truthy, and returns that. A long wait polls less, to spare other tests. */
 export async function until(condition, what = String(condition), timeout = 30_000) {
-  const deadline = Date.now() + timeout;
+  const start = Date.now();
   for (;;) {
     const value = await condition();
     if (value) return value;
-    if (Date.now() > deadline) throw new Error(`timed out waiting for ${what}`);
-    await delay(15);
+    const waited = Date.now() - start;
+    if (waited > timeout) throw new Error(`timed out waiting for ${what}`);
+    await delay(Math.min(15 + waited / 10, 150));
   }
 }
 
