@@ -17,7 +17,7 @@ const LAST_ALWAYS_CLOSED = 16;
 
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
-const fcntl = libc<[fd: number, command: number, flags: number]>('int fcntl(int, int, int)');
+const fcntl = libc<[fd: number, command: number, type: 'int', flags: number]>('int fcntl(int, int, ...)');
 
 /**
  * The descriptors above 2 that this process was started with, as by `3<file`. Call this before opening anything: until
@@ -42,7 +42,7 @@ export function inheritedDescriptors(): InheritedDescriptors {
   return {
     toPass,
     withholdOthers() {
-      for (const fd of openDescriptors()) if (!atStart.has(fd)) fcntl(fd, F_SETFD, FD_CLOEXEC);
+      for (const fd of openDescriptors()) if (!atStart.has(fd)) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
     },
   };
 }
