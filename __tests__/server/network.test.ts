@@ -14,5 +14,5 @@ testWith('openssl')('`status` gives the address of a free port, and an untrusted
   const { stderr } = await world.cli(['ps', '--server', network_url], {
     env: { BERNSTEIN_SUPERVISOR_TOKEN: 'made-up' },
   });
-  expect(stderr).toMatch(/self-signed certificate\n.*NODE_EXTRA_CA_CERTS/);
+  expect(stderr).toMatch(/self-signed certificate.*\n.*NODE_EXTRA_CA_CERTS/);
 });
