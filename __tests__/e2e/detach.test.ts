@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { AgentTree } from '../support/agent-tree.ts';
@@ -119,4 +119,15 @@ test.concurrent('old sessions go with their logs and empty tasks, and the chain 
   const tasks = (await call('listTasks')).map(({ id }) => id);
   expect(tasks.sort()).toEqual([noted.task_id, (await reaches(running, 'running')).task_id].sort());
   expect([hasLog(), own.events('agent_spawned').length]).toEqual([false, 3]);
+});
+
+test('a detached agent gets no descriptor that `serve` was started with', async () => {
+  const own = new World();
+  const fd = openSync(own.write('../private', ''));
+  await own
+    .serve([], { stdio: ['pipe', 'pipe', 'pipe', ...Array(97).fill('ignore'), fd] })
+    .finally(() => closeSync(fd));
+  const session = (await own.ok(['run', '--detach', '--', 'sh', '-c', 'ls /proc/$$/fd'])).trim();
+  await own.ok(['wait', session]);
+  expect(await own.ok(['logs', session])).toBe('0\n1\n2\n');
 });

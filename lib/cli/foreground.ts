@@ -7,7 +7,7 @@ import { Guard } from '../runner/guard.ts';
 import { Owner } from '../runner/owner.ts';
 import { runJob } from '../runner/run-job.ts';
 import type { Job, Outcome, Stdio } from '../runner/types.ts';
-import { inheritedDescriptors } from '../system/inherited-descriptors.ts';
+import { inheritedDescriptors, withholdDescriptors } from '../system/inherited-descriptors.ts';
 import { exitLike } from '../system/signals.ts';
 import { connectFrom } from './connection.ts';
 import type { LaunchOptions } from './launch-options.ts';
@@ -49,7 +49,7 @@ export async function ownAgent(open: () => Promise<Opened>): Promise<never> {
       guard,
       owner,
       onPlan: ({ warnings }) => {
-        descriptors.withholdOthers();
+        withholdDescriptors(descriptors.atStart);
         if (warnings.length > 0) printDiagnostic('warning', warnings.join('; '));
       },
       onWarning: (message) => printDiagnostic('warning', message),

@@ -8,6 +8,7 @@ import { logOutput } from '../runner/log-output.ts';
 import { Owner } from '../runner/owner.ts';
 import { runJob } from '../runner/run-job.ts';
 import { readOperatorToken } from '../store/state-directory.ts';
+import { withholdDescriptors } from '../system/inherited-descriptors.ts';
 import { linkOf } from './link.ts';
 
 /** The runner that `serve` starts for `run --detach`. It answers once, when the agent has started or has not. */
@@ -36,6 +37,8 @@ export async function runDetached(order: DetachedOrder): Promise<void> {
       guard,
       owner: new Owner(),
       onWarning,
+      // What `serve` was started with is not the caller's to hand on.
+      onPlan: () => withholdDescriptors(),
       onStart(agent) {
         const { session_id, task_id, warnings } = agent.plan;
         log = logOutput(stateDir, agent);

@@ -5,11 +5,8 @@ import { IS_LINUX } from './processes.ts';
 export interface InheritedDescriptors {
   /** Those that a child would not get unasked. */
   toPass: number[];
-  /**
-   * Keeps from every child what has been opened since. Native code may leave a descriptor inheritable, as c-ares does
-   * with /dev/urandom where it was built without `getrandom`.
-   */
-  withholdOthers(): void;
+  /** Every one that was open. */
+  atStart: number[];
 }
 
 /** Node keeps from its children the descriptors up to this one, and any that follow it without a gap. */
@@ -24,7 +21,7 @@ const fcntl = libc<[fd: number, command: number, type: 'int', flags: number]>('i
  * then, Node's own are only event descriptors and pipes to itself. Linux only.
  */
 export function inheritedDescriptors(): InheritedDescriptors {
-  if (!IS_LINUX) return { toPass: [], withholdOthers() {} };
+  if (!IS_LINUX) return { toPass: [], atStart: [] };
   const open = openDescriptors().map((fd) => ({ fd, target: targetOf(fd) }));
   const loopsBack = (target: string) => {
     const ends = open.filter((other) => other.target === target);
@@ -38,13 +35,16 @@ export function inheritedDescriptors(): InheritedDescriptors {
         fd > 2 && fd <= last && target !== undefined && !target.startsWith('anon_inode:') && !loopsBack(target),
     )
     .map(({ fd }) => fd);
-  const atStart = new Set(open.filter(({ target }) => target !== undefined).map(({ fd }) => fd));
-  return {
-    toPass,
-    withholdOthers() {
-      for (const fd of openDescriptors()) if (!atStart.has(fd)) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
-    },
-  };
+  return { toPass, atStart: open.filter(({ target }) => target !== undefined).map(({ fd }) => fd) };
+}
+
+/**
+ * Keeps from every child the descriptors above 2, but for `kept`. Native code may leave one inheritable, as c-ares does
+ * with /dev/urandom where it was built without `getrandom`. Linux only.
+ */
+export function withholdDescriptors(kept: readonly number[] = []): void {
+  if (!IS_LINUX) return;
+  for (const fd of openDescriptors()) if (fd > 2 && !kept.includes(fd)) fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
 }
 
 function openDescriptors(): number[] {
