@@ -111,6 +111,7 @@ test.each([
   ['admission:', /`admission` must be a mapping/],
   ['listen: {host: 0.0.0.0, port: 1}', /f:1:10: `listen` needs `tls`/],
   ['listen: {host: 127.0.0.1.example.com, port: 1}', /needs `tls`/],
+  ['listen: {host: 127.0.0.1000, port: 1}', /needs `tls`/],
   ['listen: {port: 70000}', /`listen.port` is not valid/],
   ['limits: {depth: -1}', /`limits.depth` is not valid.*0 or more/],
   ['stop_grace: 5', /must be a duration with a unit/],
