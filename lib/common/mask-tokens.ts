@@ -8,7 +8,3 @@ const TOKEN = /(bs_(?:operator|user|lease|runner|launch)_)[0-9a-f]{16,}|(bsp_)[\
 export function maskTokens(text: string): string {
   return text.replace(TOKEN, '$1$2***');
 }
-
-export function holdsToken(text: string): boolean {
-  return maskTokens(text) !== text;
-}

@@ -1,5 +1,5 @@
 import { UsageError } from './errors.ts';
-import { holdsToken } from './mask-tokens.ts';
+import { maskTokens } from './mask-tokens.ts';
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._@-]{0,79}$/u;
 
@@ -11,10 +11,15 @@ const MAX_ROLE_LENGTH = 48;
 
 /** Names become file names and segments of resource paths, so none can hold a separator or be `..`. */
 export function checkName(kind: string, name: string): string {
-  if (holdsToken(name)) throw new UsageError(`a token was given in place of the ${kind}`);
+  refuseToken(kind, name);
   const limit = kind === 'role' ? MAX_ROLE_LENGTH : 80;
   if ((ASCII_NAME.test(name) || NAME.test(name)) && name.length <= limit) return name;
   throw new UsageError(`\`${name.slice(0, 100)}\` is not a valid ${kind}`, {
     hint: `use up to ${limit} letters, digits and \`._@-\`, starting with a letter or a digit`,
   });
+}
+
+/** For text that will be recorded. */
+export function refuseToken(kind: string, text: string): void {
+  if (maskTokens(text) !== text) throw new UsageError(`a token was given in place of the ${kind}`);
 }

@@ -2,8 +2,7 @@ import { attachTaskTools } from '../adapters/attach.ts';
 import { describeCommand } from '../adapters/describe.ts';
 import type { DescribedCommand } from '../adapters/types.ts';
 import type { Axis, Observed, Subject } from '../admission/types.ts';
-import { UsageError } from '../common/errors.ts';
-import { holdsToken } from '../common/mask-tokens.ts';
+import { refuseToken } from '../common/names.ts';
 import { executorFor } from '../policy/executors.ts';
 import type { SandboxPlan } from '../sandbox/types.ts';
 import { chooseBoundary, planBoundary } from './boundary.ts';
@@ -40,8 +39,7 @@ export async function describeSpawn(spawn: JudgedSpawn): Promise<DescribedSpawn>
     sandbox: boundary.tier,
     task_type: await taskType(spawn),
   };
-  const [slip] = Object.entries(axes).find(([, { value }]) => holdsToken(value)) ?? [];
-  if (slip) throw new UsageError(`a token was given in place of the ${slip}`);
+  for (const [axis, { value }] of Object.entries(axes)) refuseToken(axis, value);
   account.note({ axes });
 
   const hubUrl = request.hub_url ?? (await spawn.hub.url());
