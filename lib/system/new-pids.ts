@@ -1,5 +1,5 @@
 // Listing /proc takes longer than a short command runs. While few processes have been born, their pids can be counted off.
-import { readFileSync } from 'node:fs';
+import { readProc } from './processes.ts';
 
 /** Far fewer than the smallest `pid_max`, so the pids cannot have come full circle. */
 const FEW = 100;
@@ -14,19 +14,11 @@ export function watchNewPids(): () => number[] | undefined {
   };
 }
 
+/** This and the count are NaN where /proc cannot be read, and then nothing is sure. */
 function lastPid(): number {
-  return Number(read('/proc/sys/kernel/ns_last_pid'));
+  return Number(readProc('sys/kernel/ns_last_pid'));
 }
 
 function countForks(): number {
-  return Number(/^processes (\d+)/m.exec(read('/proc/stat') ?? '')?.[1]);
-}
-
-/** Where these cannot be read, nothing is sure. */
-function read(path: string): string | undefined {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return undefined;
-  }
+  return Number(/^processes (\d+)/m.exec(readProc('stat') ?? '')?.[1]);
 }

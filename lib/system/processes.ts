@@ -41,14 +41,15 @@ export function signalProcess({ pid, started }: ProcessIdentity, signal: NodeJS.
 
 /** This process's children, adopted ones included. */
 export function ownChildren(): number[] {
-  const listed = readProc(process.pid, `task/${process.pid}/children`);
+  const listed = readProc(`${process.pid}/task/${process.pid}/children`);
   if (listed !== undefined) return listed.split(' ').filter(Boolean).map(Number);
   return listPids().filter((pid) => inspectProcess(pid)?.parent === process.pid);
 }
 
-function readProc(pid: number, file: string): string | undefined {
+/** A file under /proc, unless it has gone or is closed to this user. */
+export function readProc(path: string): string | undefined {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+    return readFileSync(`/proc/${path}`, 'utf8');
   } catch {
     return undefined;
   }
@@ -56,7 +57,7 @@ function readProc(pid: number, file: string): string | undefined {
 
 /** proc_pid_stat(5). The fields follow the command's name, which may itself hold spaces and parentheses. */
 function readProcStat(pid: number): ProcessInfo | undefined {
-  const stat = readProc(pid, 'stat');
+  const stat = readProc(`${pid}/stat`);
   if (!stat) return undefined;
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   // A process whose first thread alone has ended shows as a zombie too.
