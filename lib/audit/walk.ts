@@ -67,14 +67,14 @@ export class Walk {
 
   #noteTear(type: unknown, { segment, byte_offset, tear_class }: JsonObject, wholeRecords = 0): void {
     if (typeof segment !== 'string' || typeof byte_offset !== 'number') return;
-    const foreign = `, with whole records that were altered or signed with another key: ${wholeRecords}`;
-    if (type === TORN_RECORD)
-      this.#findings.tear(
-        segment,
-        byte_offset,
-        `torn and since sealed (${tear_class})${wholeRecords > 0 ? foreign : ''}`,
-      );
+    if (type === TORN_RECORD) this.#findings.tear(segment, byte_offset, describeSealed(tear_class, wholeRecords));
     if (type === END_CUT_OFF) this.#findings.cut(segment, byte_offset);
     if (type === TEAR_ACKNOWLEDGED) this.#findings.acknowledge(segment, byte_offset);
   }
+}
+
+function describeSealed(tearClass: unknown, wholeRecords: number): string {
+  const sealed = `torn and since sealed (${tearClass})`;
+  if (wholeRecords === 0) return sealed;
+  return `${sealed}, with whole records that were altered or signed with another key: ${wholeRecords}`;
 }
