@@ -1,7 +1,7 @@
 // The events with which the chain records damage to itself. A tear is named by its segment and byte offset.
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
 import type { JsonObject } from '../common/json.ts';
+import { sha256 } from '../system/sha256.ts';
 import type { Head } from './head.ts';
 import { parseObject } from './record.ts';
 import type { AuditEvent } from './types.ts';
@@ -16,7 +16,7 @@ export function sealEvent(segment: string, size: number, torn: Buffer): AuditEve
   return segmentEvent(TORN_RECORD, 'audit-log', segment, {
     byte_offset: size,
     verified_prefix_offset: size - torn.length,
-    torn_bytes_sha256: createHash('sha256').update(torn).digest('hex'),
+    torn_bytes_sha256: sha256(torn),
     tear_class: classify(torn),
   });
 }

@@ -1,8 +1,10 @@
 // A caller's key must outlive a restart of the supervisor, yet reach no file. So the placeholder that the agent holds
 // carries it, encrypted, and the store holds the means to open that, until the lease ends. Neither half is the key.
-import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
+
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { Variables } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
+import { sha256 } from '../system/sha256.ts';
 
 /** Opens one placeholder. With the digest, whoever can read the store still cannot make one. */
 export type Seal = { key: string; digest: string };
@@ -17,12 +19,12 @@ export function sealPlaceholder(keys: Variables): { placeholder: string; seal: S
   // The nonce keeps a placeholder unguessable when it carries no key.
   const content = JSON.stringify({ nonce: randomBytes(24).toString('base64url'), keys });
   const placeholder = PREFIX + createCipheriv(CIPHER, key, COUNTER).update(content, 'utf8').toString('base64url');
-  return { placeholder, seal: { key: key.toString('hex'), digest: hash('sha256', placeholder) } };
+  return { placeholder, seal: { key: key.toString('hex'), digest: sha256(placeholder) } };
 }
 
 /** The keys inside, or nothing for any text but the very placeholder. The digest is what authenticates it. */
 export function openPlaceholder(placeholder: string, { key, digest }: Seal): Variables | undefined {
-  if (hash('sha256', placeholder) !== digest) return undefined;
+  if (sha256(placeholder) !== digest) return undefined;
   const decipher = createDecipheriv(CIPHER, Buffer.from(key, 'hex'), COUNTER);
   return JSON.parse(decipher.update(placeholder.slice(PREFIX.length), 'base64url').toString()).keys;
 }

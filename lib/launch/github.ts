@@ -1,5 +1,6 @@
 // Brokered GitHub's part in a launch: whether there is a gateway, what it allows, and what the agent gets for its token.
-import { hash, randomBytes } from 'node:crypto';
+
+import { randomBytes } from 'node:crypto';
 import type { Variables } from '../common/environment.ts';
 import { RefusedError } from '../common/errors.ts';
 import { type GithubGrant, githubGrantOf } from '../gateway/github/grant.ts';
@@ -12,6 +13,7 @@ import type { Settings } from '../policy/types.ts';
 import { type Entry, entriesOf } from '../rules/credentials/scrub.ts';
 import { GITHUB_TOKENS, PUSH_KEYS } from '../rules/credentials/variables.ts';
 import { SHOWN } from '../sandbox/scratch.ts';
+import { sha256 } from '../system/sha256.ts';
 import type { Spawn } from './spawn.ts';
 import type { Described } from './subject.ts';
 
@@ -93,7 +95,7 @@ export function throughGateway(
     ...tokens.map(({ name }) => ({ name, value: placeholder, reason, isKey: true })),
     ...entriesOf(settings, 'set for the GitHub gateway'),
   ];
-  const grant = { rules, digest: placeholder && hash('sha256', placeholder) };
+  const grant = { rules, digest: placeholder && sha256(placeholder) };
   if (key === undefined || parents) return { entries, grant };
 
   const token = asProviderKey(key.name, variables[key.name]);

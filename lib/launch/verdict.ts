@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Item } from '../common/consent.ts';
 import { type ErrorReport, reportOf } from '../common/errors.ts';
 import { programName } from '../common/names.ts';
@@ -6,6 +5,7 @@ import type { Shown } from '../policy/profile/keys.ts';
 import type { Destination } from '../rules/adapters/destinations.ts';
 import type { AdmissionDecision, Axis, Observed } from '../rules/admission/types.ts';
 import type { VariableVerdict } from '../rules/credentials/types.ts';
+import { sha256 } from '../system/sha256.ts';
 
 /** The four stages, after the two steps that they need and before the one that records them. */
 const STEPS = ['policy', 'subject', 'admission', 'lease', 'credentials', 'scrub', 'record'] as const;
@@ -69,7 +69,7 @@ export function orRefuse<Granted>(judge: () => Verdict<Granted>): Verdict<Grante
 export function accountOf(argv: readonly string[], verdicts: Verdicts): SpawnAccount {
   const account: SpawnAccount = {
     program: programName(argv),
-    argv_sha256: createHash('sha256').update(argv.join('\0')).digest('hex'),
+    argv_sha256: sha256(argv.join('\0')),
     policy_hash: null,
     axes: null,
     decision: null,

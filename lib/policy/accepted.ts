@@ -1,6 +1,6 @@
 // The last accepted rules, as the store keeps them. They are what the files said and not their text, which may hold a secret.
 import { types } from 'node:util';
-import { sha256 } from './sighting.ts';
+import { sha256 } from '../system/sha256.ts';
 import type { Rules } from './types.ts';
 
 const digests = new WeakMap<Rules, string>();

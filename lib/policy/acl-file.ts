@@ -2,10 +2,10 @@ import validate from '#validators/acl';
 import { isWithin, projectResource } from '../rules/acl/resource.ts';
 import { type AclLayer, OPERATOR } from '../rules/acl/types.ts';
 import { packagePath } from '../system/package.ts';
+import { sha256 } from '../system/sha256.ts';
 import { type AclBlock, readAclBlock } from './acl-block.ts';
 import type { KeptParses } from './kept-parses.ts';
 import { POLICY_LIMIT, readDocument, readPolicyBytes } from './read-file.ts';
-import { sha256 } from './sighting.ts';
 import { type Field, quote } from './yaml/field.ts';
 import { conform } from './yaml/schema.ts';
 

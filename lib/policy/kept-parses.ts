@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { removeIfPresent } from '../system/files.ts';
 import { BUILD_ID } from '../system/package.ts';
-import { sha256 } from './sighting.ts';
+import { sha256 } from '../system/sha256.ts';
 
 /**
  * What was last made of each policy file, kept in the state directory so that the next process need not parse it.

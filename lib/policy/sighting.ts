@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { type Stats, statSync } from 'node:fs';
 import { PolicyError } from '../common/errors.ts';
 import { monotonicMs } from '../system/clock.ts';
+import { sha256 } from '../system/sha256.ts';
 import { isOpenForWriting } from '../system/writers.ts';
 import { readPolicyBytes } from './read-file.ts';
 
@@ -43,10 +43,6 @@ export function lookAt(path: string, limit: number, previous: Sighting | undefin
 /** Identifies the content of several files together. */
 export function hashOf(sources: readonly { kind: string; sha256: string }[]): string {
   return sha256(sources.map((source) => `${source.kind} ${source.sha256}\n`).join(''));
-}
-
-export function sha256(data: Buffer | string): string {
-  return createHash('sha256').update(data).digest('hex');
 }
 
 function isBeingWritten(path: string): boolean {

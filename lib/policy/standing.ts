@@ -8,13 +8,13 @@ import { projectResource } from '../rules/acl/resource.ts';
 import { realPaths } from '../sandbox/paths.ts';
 import { openExistingStore, type Store } from '../store/store.ts';
 import type { Accepted } from '../store/trust.ts';
+import { sha256 } from '../system/sha256.ts';
 import { decodeRules, digestOf } from './accepted.ts';
 import { rebased } from './acl-file.ts';
 import { combine, type OtherRules, type Standing } from './in-force.ts';
 import type { PolicyLoader } from './loader.ts';
 import { identityOf, type Location, stateDirOf } from './location.ts';
 import { projectName } from './project-name.ts';
-import { sha256 } from './sighting.ts';
 import { turnedEmpty } from './tracked-file.ts';
 import type { Policy, Rules } from './types.ts';
 

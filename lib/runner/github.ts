@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import type { Variables } from '../common/environment.ts';
@@ -10,6 +9,7 @@ import type { GithubPlan } from '../launch/github.ts';
 import type { LaunchPlan } from '../launch/plan.ts';
 import { authorityOf, destinationOfUrl } from '../rules/egress/host.ts';
 import { Gate } from '../sandbox/network/gate.ts';
+import { sha256 } from '../system/sha256.ts';
 import type { Run } from './types.ts';
 
 /** A sandbox's way to GitHub. Only its certificate is made before the agent first connects. */
@@ -36,7 +36,7 @@ export class SessionGithub {
         upstreams,
         ca: trust.ofUpstreams,
         dial: (to) => this.#gate.dial(to),
-        holderOf: async (offered) => ({ token, ...(await link.githubHolder(plan, hash('sha256', offered))) }),
+        holderOf: async (offered) => ({ token, ...(await link.githubHolder(plan, sha256(offered))) }),
         record: (event, holder) => link.reportGithub(plan, event, holder),
       });
     };

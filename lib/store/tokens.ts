@@ -1,4 +1,5 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
+import { sha256 } from '../system/sha256.ts';
 import { insert, type Sql } from './driver.ts';
 
 /** A person's or a CI job's; an agent's; a runner's, for its reports; or the one with which a pod fetches its plan. */
@@ -19,7 +20,7 @@ export function newToken(kind: string): string {
 
 /** A token has 256 random bits, so a plain hash is as good as a slow one. */
 export function hashToken(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
+  return sha256(token);
 }
 
 /** Holds hashes only. */
