@@ -146,6 +146,14 @@ bothWays(
   testWith('script'),
 );
 
+testWith('script')('at a terminal `trust` waits for its answer', async () => {
+  const shell = await Shell.open(new World(GREEDY, { env: SECRETS }));
+  shell.type('$BS trust\n');
+  await shell.see(/\[y\/N\] /);
+  shell.type('y\n');
+  expect(await shell.prompt()).toEqual({ status: 0, output: expect.stringContaining('Recorded.') });
+});
+
 test.concurrent("another provider's host needs consent too, and consent does not pass to another directory", async () => {
   const files = endpoint('https://api.openai.com/v1');
   const world = new World(files, { env: SECRETS });
