@@ -2,8 +2,7 @@ import validate from '#validators/credential-policy';
 import { didYouMean } from '../common/text.ts';
 import type { CredentialPolicy } from '../rules/credentials/types.ts';
 import { type Field, quote } from './yaml/field.ts';
-import type { Flag } from './yaml/flag.ts';
-import { conform, isOn } from './yaml/schema.ts';
+import { conform, type Flag, isOn } from './yaml/schema.ts';
 
 type Rules = Record<string, string[] | null> | null | undefined;
 type CredentialBlock = {
@@ -34,7 +33,7 @@ export function credentialsFrom(document: Field<unknown>): CredentialFile {
       agents,
       roles,
       passthrough: passthrough ?? [],
-      ...(isOn(own_keys_only ?? false) && { ownKeysOnly: true }),
+      ...(isOn(own_keys_only) && { ownKeysOnly: true }),
     },
     offByDefault: enabled === undefined && !hasRules,
   };

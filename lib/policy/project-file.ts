@@ -8,9 +8,8 @@ import { type AdmissionBlock, readAdmissionBlock } from './admission-block.ts';
 import { PROFILE_FILE } from './candidates.ts';
 import type { ExecutorSelection } from './types.ts';
 import { type Field, quote } from './yaml/field.ts';
-import type { Flag } from './yaml/flag.ts';
 import { isMapping } from './yaml/plain-data.ts';
-import { conform, isOn } from './yaml/schema.ts';
+import { conform, type Flag, isOn } from './yaml/schema.ts';
 
 export interface ProjectFile {
   admission?: AdmissionPolicy;

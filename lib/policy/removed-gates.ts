@@ -1,6 +1,6 @@
 import type { AdmissionPolicy } from '../rules/admission/types.ts';
+import { wantsBroker } from './profile/keys.ts';
 import type { Policy } from './types.ts';
-import { isOn } from './yaml/schema.ts';
 
 /** The gates that one policy has and the next has not, in words for the log and the audit chain. */
 export function removedGates(before: Policy, after: Policy): string[] {
@@ -16,10 +16,7 @@ export function removedGates(before: Policy, after: Policy): string[] {
     ...lost(({ acl }) => acl.some(({ origin }) => origin === 'project'), "the project's ACL is gone"),
     ...lost(({ settings }) => settings.acl !== undefined, "the operator's ACL is gone"),
     ...lost(({ executors }) => executors.sandbox !== undefined, "the project's sandbox is no longer enabled"),
-    ...lost(
-      (policy) => blocksOf(policy).some(({ broker = false }) => broker === 'auto' || isOn(broker)),
-      'the broker is no longer required',
-    ),
+    ...lost((policy) => blocksOf(policy).some(wantsBroker), 'the broker is no longer required'),
     ...lost(
       (policy) => blocksOf(policy).some(({ sandbox }) => (sandbox?.backend ?? 'none') !== 'none'),
       'the profile no longer demands a sandbox',

@@ -1,7 +1,6 @@
 import { RefusedError } from '../../common/errors.ts';
 import type { Session } from '../../store/sessions.ts';
 import { isOn } from '../yaml/schema.ts';
-import { hasBudget } from './budget.ts';
 import type { Layer, Shown } from './keys.ts';
 
 /** The strictest layer wins, and a budget demands the broker. `auto` brokers wherever there is a key to broker. */
@@ -10,7 +9,7 @@ export function resolveBroker(
   parent: Session | undefined,
   hasKey: boolean,
 ): { broker: boolean; shown: Shown[] } {
-  const demand = layers.find((layer) => isOn(layer.keys.broker ?? false) || hasBudget(layer));
+  const demand = layers.find((layer) => isOn(layer.keys.broker) || hasBudget(layer));
   const auto = layers.find(({ keys }) => keys.broker === 'auto');
   const answer = (broker: boolean, value: string, source: string) => ({
     broker,
@@ -27,4 +26,8 @@ export function resolveBroker(
   if (!auto) return { broker: false, shown: [] };
   if (parent) return answer(false, 'off', 'parent');
   return hasKey ? answer(true, 'on', auto.source) : answer(false, 'off, for want of a key', auto.source);
+}
+
+function hasBudget({ keys }: Layer): boolean {
+  return Object.values(keys.budget ?? {}).some((amount) => amount !== undefined);
 }

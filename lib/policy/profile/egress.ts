@@ -6,7 +6,7 @@ import type { EgressMode, RuleSet } from '../../rules/egress/types.ts';
 import { BACKENDS } from '../../sandbox/backends/index.ts';
 import type { SandboxChoice, SandboxProfile } from '../../sandbox/types.ts';
 import type { Session } from '../../store/sessions.ts';
-import { type Layer, openedByOperator, openedByProject, type Shown, showList } from './keys.ts';
+import { type Layer, mergeList, type Shown } from './keys.ts';
 
 export interface Egress {
   rules: RuleSet;
@@ -24,34 +24,28 @@ const STRICTEST_FIRST = ['enforce', 'warn', 'off'] as const;
 
 /** Denies add up, and the stricter mode wins. Whatever `isWithheld` is left out, as if the project had not asked for it. */
 export function resolveEgress(layers: readonly Layer[], isWithheld: (item: Item) => boolean = () => false): Egress {
-  const listed = (key: 'allow' | 'deny') => (layer: Layer) => layer.keys.egress?.[key]?.map(canonicalRule);
-  const listedPorts = ({ keys }: Layer) => keys.sandbox?.ports?.map(String);
+  const rulesUnder = (key: 'allow' | 'deny') => mergeList(layers, ({ keys }) => keys.egress?.[key]?.map(canonicalRule));
+  const [allows, denies] = [rulesUnder('allow'), rulesUnder('deny')];
+  const servers = mergeList(layers, ({ keys }) => keys.sandbox?.ports?.map(String));
   const items: Item[] = [];
   const consented = (kind: Item['kind']) => (value: string) =>
     !isWithheld({ kind, value }) && items.push({ kind, value }) > 0;
 
-  const allow = [
-    ...openedByOperator(layers, listed('allow')),
-    ...openedByProject(layers, listed('allow')).filter(consented('host')),
-  ];
-  const deny = [...new Set(layers.flatMap((layer) => listed('deny')(layer) ?? []))];
-  const ports = [
-    ...openedByOperator(layers, listedPorts),
-    ...openedByProject(layers, listedPorts).filter(consented('port')),
-  ];
+  const allow = [...allows.operator, ...allows.project.filter(consented('host'))];
+  const ports = [...servers.operator, ...servers.project.filter(consented('port'))];
   const mode = modeOf(layers, consented('egress'));
   const source = layers.find(({ keys }) => keys.egress?.mode === mode)?.source ?? 'default';
   return {
-    rules: { mode, allow, deny },
+    rules: { mode, allow, deny: denies.all },
     ports: ports.map(Number),
     demandedBy: mode === 'off' ? undefined : layers.find(({ keys }) => keys.egress)?.source,
     isOfRole: layers.some(({ ofRole }) => ofRole.egress),
     items,
     shown: [
       { key: 'egress.mode', value: mode, source },
-      ...showList('egress.allow', allow, layers, listed('allow')),
-      ...showList('egress.deny', deny, layers, listed('deny')),
-      ...showList('sandbox.ports', ports, layers, listedPorts),
+      ...allows.show('egress.allow', allow),
+      ...denies.show('egress.deny', denies.all),
+      ...servers.show('sandbox.ports', ports),
     ],
   };
 }
@@ -80,7 +74,7 @@ export function networkOf(
 }
 
 function modeOf(layers: readonly Layer[], consented: (mode: string) => boolean): EgressMode {
-  const [operators] = openedByOperator(layers, ({ keys }) => (keys.egress?.mode ? [keys.egress.mode] : []));
+  const operators = layers.find(({ by, keys }) => by !== 'project' && keys.egress?.mode)?.keys.egress?.mode;
   const usual = operators ?? 'enforce';
   // A profile that names no mode has not agreed to a looser one.
   const projects = layers.filter(({ by }) => by === 'project').map(({ keys }) => keys.egress?.mode ?? usual);

@@ -1,7 +1,6 @@
 import type { Item } from '../../common/consent.ts';
-import type { Flag } from '../yaml/flag.ts';
 import { isOn } from '../yaml/schema.ts';
-import { type Layer, openedByOperator, type Shown } from './keys.ts';
+import { type Layer, mergeList, type Shown, wantsBroker } from './keys.ts';
 
 export interface Github {
   /** The first source that has a `github` block. No token may then be handed over as it is. */
@@ -22,17 +21,16 @@ export interface Github {
 export function resolveGithub(layers: readonly Layer[]): Github {
   const operator = layers.find(({ by }) => by === 'operator')?.keys.github;
   const projects = layers.filter(({ by }) => by === 'project').map(({ keys }) => keys.github);
-  const operators = openedByOperator(layers, ({ keys }) => keys.github?.repositories).map(lowerCase);
+  const operators = mergeList(layers, ({ keys }) => keys.github?.repositories).operator.map(lowerCase);
   const named = projects.flatMap((block) => block?.repositories ?? []).map(lowerCase);
 
   // Only GitHub knows which branch is the default one. A pattern with no `/` is taken to mean it, and so needs consent.
   const mayMeanDefault = projects.map((block) => block?.push?.filter((pattern) => !pattern.includes('/')) ?? []);
   const opensDefault = !operator?.push && projects.length > 0 && mayMeanDefault.every(({ length }) => length > 0);
   const demandedBy = layers.find(({ keys }) => keys.github)?.source;
-  const turnsOn = (broker: Flag | undefined) => broker === 'auto' || isOn(broker ?? false);
   return {
     demandedBy,
-    isWanted: demandedBy !== undefined || layers.some(({ keys }) => turnsOn(keys.broker)),
+    isWanted: demandedBy !== undefined || layers.some(({ keys }) => wantsBroker(keys)),
     repositories: (projects.length > 0 ? projects : [operator]).map(
       (block) => block?.repositories ?? operator?.repositories ?? undefined,
     ),

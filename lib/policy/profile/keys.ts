@@ -7,9 +7,8 @@ import { checkName } from '../../common/names.ts';
 import { parseRule } from '../../rules/egress/rule.ts';
 import type { EgressMode } from '../../rules/egress/types.ts';
 import type { Field } from '../yaml/field.ts';
-import type { Flag } from '../yaml/flag.ts';
 import { isMapping } from '../yaml/plain-data.ts';
-import { conform } from '../yaml/schema.ts';
+import { conform, type Flag, isOn } from '../yaml/schema.ts';
 
 type List<Item = string> = readonly Item[] | null;
 
@@ -50,7 +49,7 @@ export interface Layer {
 export type Shown = { key: string; value: string; source: string };
 
 /** The keys that the settings share with a project's profile. */
-export const PROFILE_KEYS = ['sandbox', 'broker', 'passthrough', 'budget', 'egress', 'github', 'roles'] as const;
+const PROFILE_KEYS = ['sandbox', 'broker', 'passthrough', 'budget', 'egress', 'github', 'roles'] as const;
 
 export function profileFrom(document: Field<unknown>): ProfileBlock {
   return readProfile(conform<ProfileBlock>(document, validate));
@@ -58,14 +57,9 @@ export function profileFrom(document: Field<unknown>): ProfileBlock {
 
 /** Takes the profile's keys from a file that has passed its schema. */
 export function readProfile(file: Field<ProfileBlock>): ProfileBlock {
-  for (const [role, keys] of file.get('roles').entries()) keys.parse(() => checkName('role', role));
-  for (const keys of [
-    file,
-    ...file
-      .get('roles')
-      .entries()
-      .map(([, ofRole]) => ofRole),
-  ]) {
+  const roles = file.get('roles').entries();
+  for (const [role, keys] of roles) keys.parse(() => checkName('role', role));
+  for (const keys of [file, ...roles.map(([, ofRole]) => ofRole)]) {
     for (const list of ['allow', 'deny'] as const)
       for (const rule of keys.get('egress').get(list).items()) rule.parse(parseRule);
   }
@@ -90,37 +84,37 @@ export function layersFor(
   ];
 }
 
-/** What the operator's layers list. */
-export function openedByOperator<Item>(
-  layers: readonly Layer[],
-  list: (layer: Layer) => List<Item> | undefined,
-): Item[] {
-  return [...new Set(layers.flatMap((layer) => (layer.by === 'project' ? [] : (list(layer) ?? []))))];
-}
-
-/** What every one of the project's layers lists, and the operator's do not. It needs consent. */
-export function openedByProject<Item>(
-  layers: readonly Layer[],
-  list: (layer: Layer) => List<Item> | undefined,
-): Item[] {
-  const [first = new Set<Item>(), ...others] = layers
-    .filter(({ by }) => by === 'project')
-    .map((layer) => new Set(list(layer)));
-  const operators = new Set(openedByOperator(layers, list));
-  return [...first].filter((item) => !operators.has(item) && others.every((other) => other.has(item)));
-}
-
-/** One row for each item in effect, with the first source that lists it. */
-export function showList(
-  key: string,
-  items: readonly string[],
-  layers: readonly Layer[],
-  list: (layer: Layer) => List | undefined,
-): Shown[] {
-  const sources = new Map(
-    layers.toReversed().flatMap((layer) => (list(layer) ?? []).map((item) => [item, layer.source])),
+/** What the layers list under one key. Each is asked once. */
+export function mergeList(layers: readonly Layer[], list: (layer: Layer) => List | undefined) {
+  const lists = layers.map((layer) => ({ ...layer, items: new Set(list(layer)) }));
+  const union = (some: typeof lists) => new Set(some.flatMap(({ items }) => [...items]));
+  const operator = union(lists.filter(({ by }) => by !== 'project'));
+  const projects = lists.filter(({ by }) => by === 'project');
+  const project = [...union(projects)].filter(
+    (item) => !operator.has(item) && projects.every(({ items }) => items.has(item)),
   );
-  return items.map((value) => ({ key, value, source: sources.get(value) ?? '' }));
+  return {
+    all: [...union(lists)],
+    operator: [...operator],
+    /** What every one of the project's layers lists, and the operator's do not. It needs consent. */
+    project,
+    /** One row for each item in effect, with the first source that lists it. */
+    show: (key: string, inEffect = [...operator, ...project]): Shown[] =>
+      inEffect.map((value) => ({ key, value, source: lists.find(({ items }) => items.has(value))?.source ?? '' })),
+  };
+}
+
+/** The lowest limit that any layer sets. */
+export function lowestOf(layers: readonly Layer[], limitOf: (layer: Layer) => number | undefined) {
+  const limits = layers.flatMap((layer) => {
+    const limit = limitOf(layer);
+    return limit === undefined ? [] : { limit, source: layer.source };
+  });
+  return limits.sort((a, b) => a.limit - b.limit).at(0);
+}
+
+export function wantsBroker({ broker }: ProfileKeys): boolean {
+  return broker === 'auto' || isOn(broker);
 }
 
 export function absolutePath(text: string, directory: string, home: string): string {

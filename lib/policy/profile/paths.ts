@@ -1,15 +1,8 @@
+import { basename, dirname, join } from 'node:path';
 import type { Item } from '../../common/consent.ts';
-import { isWithin, realPaths, upwardFrom } from '../../sandbox/paths.ts';
+import { isWithin, realPaths } from '../../sandbox/paths.ts';
 import type { SandboxProfile } from '../../sandbox/types.ts';
-import {
-  absolutePath,
-  type Layer,
-  openedByOperator,
-  openedByProject,
-  type Shown,
-  showList,
-  type WrittenProfile,
-} from './keys.ts';
+import { absolutePath, type Layer, mergeList, type Shown, type WrittenProfile } from './keys.ts';
 
 type Paths = Pick<SandboxProfile, 'operator' | 'project'>;
 
@@ -19,26 +12,26 @@ export function resolvePaths(
   root: string,
   home: string,
 ): { paths: Paths; items: Item[]; shown: Shown[] } {
-  const listed = (key: 'writable' | 'readable' | 'hidden') => (layer: Layer) =>
-    layer.keys.sandbox?.[key]?.map((text) => {
-      const path = absolutePath(text, layer.directory, home);
-      return layer.by === 'project' ? whereItLeads(path) : path;
-    });
-  const opened = (by: typeof openedByOperator) => ({
-    writable: by(layers, listed('writable')),
-    readable: by(layers, listed('readable')),
-  });
-  const hidden = [...new Set(layers.flatMap((layer) => listed('hidden')(layer) ?? []))];
-  const [operator, project] = [opened(openedByOperator), opened(openedByProject)];
-  const kinds = ['writable', 'readable'] as const;
+  const merged = (key: 'writable' | 'readable' | 'hidden') =>
+    mergeList(layers, ({ keys, directory, by }) =>
+      keys.sandbox?.[key]?.map((text) => {
+        const path = absolutePath(text, directory, home);
+        return by === 'project' ? whereItLeads(path) : path;
+      }),
+    );
+  const [writable, readable, hidden] = [merged('writable'), merged('readable'), merged('hidden')];
+  const outside = (kind: Item['kind'], paths: string[]) =>
+    paths.filter((path) => !isWithin(path, root)).map((value) => ({ kind, value }));
   return {
-    paths: { operator: { ...operator, hidden }, project },
-    items: kinds.flatMap((kind) =>
-      project[kind].filter((path) => !isWithin(path, root)).map((value) => ({ kind, value })),
-    ),
+    paths: {
+      operator: { writable: writable.operator, readable: readable.operator, hidden: hidden.all },
+      project: { writable: writable.project, readable: readable.project },
+    },
+    items: [...outside('writable', writable.project), ...outside('readable', readable.project)],
     shown: [
-      ...kinds.flatMap((key) => showList(`sandbox.${key}`, [...operator[key], ...project[key]], layers, listed(key))),
-      ...showList('sandbox.hidden', hidden, layers, listed('hidden')),
+      ...writable.show('sandbox.writable'),
+      ...readable.show('sandbox.readable'),
+      ...hidden.show('sandbox.hidden', hidden.all),
     ],
   };
 }
@@ -51,6 +44,5 @@ export function writableForAnyRole({ block, directory }: WrittenProfile, home: s
 
 /** Consent is to a place, so a link in the repository can neither disguise it nor be turned elsewhere afterwards. */
 function whereItLeads(path: string): string {
-  const existing = upwardFrom(path).find((step) => realPaths([step]).length > 0) ?? '/';
-  return absolutePath(`.${path.slice(existing === '/' ? 0 : existing.length)}`, realPaths([existing])[0] ?? '/', '');
+  return realPaths([path])[0] ?? join(whereItLeads(dirname(path)), basename(path));
 }

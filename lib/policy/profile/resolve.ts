@@ -10,17 +10,8 @@ import { resolveBroker } from './broker.ts';
 import { type ProfileLimit, resolveBudget } from './budget.ts';
 import { type Egress, enforcedMode, networkOf, resolveEgress } from './egress.ts';
 import { type Github, resolveGithub } from './github.ts';
-import {
-  type Layer,
-  layersFor,
-  openedByOperator,
-  openedByProject,
-  type ProfileKeys,
-  type Shown,
-  showList,
-} from './keys.ts';
+import { type Layer, layersFor, lowestOf, mergeList, type ProfileKeys, type Shown } from './keys.ts';
 import { resolvePaths } from './paths.ts';
-import { resolveProcesses } from './processes.ts';
 import { chooseBoundary, containerOf, demandedBackend, type Place } from './sandbox.ts';
 
 export interface Profile {
@@ -43,7 +34,7 @@ export interface Profile {
   shown: Shown[];
 }
 
-export interface Wishes extends Place {
+interface Wishes extends Place {
   role: string;
   adapter: string;
   /** Whether the agent would get a key that the broker could keep for it. */
@@ -53,7 +44,7 @@ export interface Wishes extends Place {
   workdir: string | undefined;
 }
 
-export type Profiles = Pick<PolicyInForce, 'settings' | 'profiles' | 'containers' | 'rules'>;
+type Profiles = Pick<PolicyInForce, 'settings' | 'profiles' | 'containers' | 'rules'>;
 
 export function resolveProfile(policy: Profiles, wishes: Wishes): Profile {
   const { settings, containers, rules } = policy;
@@ -76,11 +67,12 @@ export function resolveProfile(policy: Profiles, wishes: Wishes): Profile {
       hint: 'add --sandbox auto',
     });
   }
-  const passthrough = resolvePassthrough(layers);
-  const { processes, shown: limited } = resolveProcesses(container ? layers : []);
+  const { passthrough, shown: passed } = resolvePassthrough(layers);
+  const processes = container && lowestOf(layers, ({ keys }) => keys.sandbox?.processes);
   return {
     tier,
-    sandbox: container && paths && { ...container, ...paths.paths, processes, ...networkOf(container, egress, mode) },
+    sandbox: container &&
+      paths && { ...container, ...paths.paths, processes: processes?.limit, ...networkOf(container, egress, mode) },
     isPod: backend === 'kubernetes',
     broker: broker.broker,
     budget: budget.limits,
@@ -88,21 +80,16 @@ export function resolveProfile(policy: Profiles, wishes: Wishes): Profile {
     github,
     passthrough,
     limits: { agents, ofRole: perRole.get(wishes.role), depth, fanOut },
-    items: [...(paths?.items ?? []), ...(container ? egress.items : []), ...(container ? github.items : [])],
+    items: paths ? [...paths.items, ...egress.items, ...github.items] : [],
     shown: [
       ...(backend ? [{ key: 'sandbox.backend', ...tier }] : []),
       ...(paths?.shown ?? []),
-      ...limited,
+      ...(processes ? [{ key: 'sandbox.processes', value: String(processes.limit), source: processes.source }] : []),
       ...(container ? egress.shown.filter(({ key }) => mode === egress.rules.mode || key === 'sandbox.ports') : []),
       ...broker.shown,
       ...github.shown,
       ...budget.shown,
-      ...showList(
-        'passthrough',
-        [...passthrough.operator, ...passthrough.project],
-        layers,
-        ({ keys }) => keys.passthrough,
-      ),
+      ...passed,
     ],
   };
 }
@@ -116,7 +103,7 @@ export function openedFor(policy: Profiles, role: string): Pick<Profile, 'items'
       ...resolveEgress(layers).items,
       ...resolveGithub(layers).items,
     ],
-    passthrough: resolvePassthrough(layers),
+    passthrough: resolvePassthrough(layers).passthrough,
   };
 }
 
@@ -128,7 +115,7 @@ export function layersOf(
   return layersFor(role, settings.profile, profiles, flags);
 }
 
-function resolvePassthrough(layers: readonly Layer[]): Profile['passthrough'] {
-  const listed = ({ keys }: Layer) => keys.passthrough;
-  return { operator: openedByOperator(layers, listed), project: openedByProject(layers, listed) };
+function resolvePassthrough(layers: readonly Layer[]): { passthrough: Profile['passthrough']; shown: Shown[] } {
+  const { operator, project, show } = mergeList(layers, ({ keys }) => keys.passthrough);
+  return { passthrough: { operator, project }, shown: show('passthrough') };
 }

@@ -2,9 +2,11 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { PolicyError } from '../../common/errors.ts';
 import { didYouMean } from '../../common/text.ts';
 import { type Field, quote } from './field.ts';
-import type { Flag } from './flag.ts';
 
-export function isOn(flag: Flag): boolean {
+/** What the schemas accept for a switch: a boolean, or `yes`, `no`, `on` or `off` in any case. */
+export type Flag = boolean | string;
+
+export function isOn(flag: Flag | undefined): boolean {
   return /^(true|yes|on)$/i.test(String(flag));
 }
 
