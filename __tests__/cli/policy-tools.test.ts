@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync } from 'node:fs';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { writeDecisionRecord } from '../../lib/audit/decision-record.ts';
-import { readGates } from '../../lib/cli/policy/gates.ts';
 import { selectedSubjects } from '../../lib/cli/policy/selected-subjects.ts';
+import { readGates } from '../../lib/cli/policy/standing.ts';
 import { writeStarters } from '../../lib/cli/policy/starters.ts';
 import { validatePolicyFiles } from '../../lib/cli/policy/validate-files.ts';
 import { admit } from '../../lib/rules/admission/evaluate.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { checkName } from '../../lib/common/names.ts';
 import { projectAclFrom, projectLimits } from '../../lib/policy/acl-file.ts';
-import { projectName } from '../../lib/policy/project-name.ts';
+import { projectName } from '../../lib/policy/settings-file.ts';
 import { parseYaml } from '../../lib/policy/yaml/parse.ts';
 import { parseSettings } from '../support/policy-text.ts';
 import { faultOf } from './faults.ts';

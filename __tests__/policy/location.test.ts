@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { afterAll, describe, expect, test } from '@jest/globals';
-import { readGates } from '../../lib/cli/policy/gates.ts';
+import { readGates } from '../../lib/cli/policy/standing.ts';
 import { writeStarters } from '../../lib/cli/policy/starters.ts';
 import { validatePolicyFiles } from '../../lib/cli/policy/validate-files.ts';
 import { openSupervisor, resolveDefaultPolicy } from '../../lib/index.ts';

@@ -3,7 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { parse } from 'yaml';
 import { PolicyError } from '../../lib/common/errors.ts';
-import { executorFor } from '../../lib/policy/executors.ts';
+import { executorFor } from '../../lib/policy/project-file.ts';
 import { parseProjectFile } from '../support/policy-text.ts';
 import { fixture } from '../support/world.ts';
 import { faultOf } from './faults.ts';

@@ -1,10 +1,10 @@
 import { RefusedError, UsageError } from '../common/errors.ts';
 import { refuseToken } from '../common/names.ts';
 import { brokerView } from '../gateway/grant.ts';
-import { executorFor } from '../policy/executors.ts';
 import type { PolicyInForce } from '../policy/in-force.ts';
 import type { ProfileKeys } from '../policy/profile/keys.ts';
 import { type Profile, resolveProfile } from '../policy/profile/resolve.ts';
+import { executorFor } from '../policy/project-file.ts';
 import { attachTaskTools } from '../rules/adapters/attach.ts';
 import { readCommand } from '../rules/adapters/command.ts';
 import { describeCommand } from '../rules/adapters/describe.ts';

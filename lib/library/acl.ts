@@ -1,6 +1,6 @@
 import validate from '#validators/acl';
 import { UsageError } from '../common/errors.ts';
-import { type AclBlock, readAclBlock } from '../policy/acl-block.ts';
+import { type AclBlock, readAclBlock } from '../policy/acl-file.ts';
 import { conform } from '../policy/yaml/schema.ts';
 import { Acl } from '../rules/acl/acl.ts';
 import type { AclAnswer, Permission } from '../rules/acl/types.ts';

@@ -1,18 +1,22 @@
 import validate from '#validators/acl';
-import { isWithin, projectResource } from '../rules/acl/resource.ts';
-import { type AclLayer, OPERATOR } from '../rules/acl/types.ts';
-import { packagePath } from '../system/package.ts';
+import { checkName } from '../common/names.ts';
+import { parsePrincipal } from '../rules/acl/principal.ts';
+import { isWithin, parseResource, projectResource } from '../rules/acl/resource.ts';
+import { type AclEntry, type AclLayer, type AclOrigin, OPERATOR, type Permission } from '../rules/acl/types.ts';
 import { sha256 } from '../system/sha256.ts';
-import { type AclBlock, readAclBlock } from './acl-block.ts';
 import type { KeptParses } from './kept-parses.ts';
-import { POLICY_LIMIT, readDocument, readPolicyBytes } from './read-file.ts';
+import { BUNDLED_ACL, POLICY_LIMIT, readDocument, readPolicyBytes } from './read-file.ts';
 import { type Field, quote } from './yaml/field.ts';
 import { conform } from './yaml/schema.ts';
+
+type Lists = Record<string, string[] | null> | null | undefined;
+type EntryBlock = { principal: string; resource: string; allow?: Permission[] | null; deny?: Permission[] | null };
+export type AclBlock = { roles?: Lists; entries?: EntryBlock[] | null; delegation?: Lists };
 
 const ONLY_THE_OPERATOR = "only the `acl:` block of the operator's settings can";
 
 /** What a project's ACL must keep clear of. It is plain data, so that two can be compared. */
-export interface ProjectLimits {
+interface ProjectLimits {
   /** The project's own path. */
   scope: string;
   /** The operator, and every role of the settings that the operator is a member of. */
@@ -69,9 +73,46 @@ export function rebased(layer: AclLayer, scope: string): AclLayer {
 
 /** The entries that ship with this package. */
 export function readBundledAcl(kept?: KeptParses): AclLayer {
-  const path = packagePath('config/acl/default.yaml');
-  if (kept) return kept.orElse(path, sha256(readPolicyBytes(path, POLICY_LIMIT) ?? ''), readBundledAcl);
-  const document = readDocument(path);
-  if (document === undefined) throw new Error(`this installation lacks ${path}`);
+  if (kept) return kept.orElse(BUNDLED_ACL, sha256(readPolicyBytes(BUNDLED_ACL, POLICY_LIMIT) ?? ''), readBundledAcl);
+  const document = readDocument(BUNDLED_ACL);
+  if (document === undefined) throw new Error(`this installation lacks ${BUNDLED_ACL}`);
   return readAclBlock(conform<AclBlock>(document, validate), 'bundled');
+}
+
+const parseRole = (name: string) => checkName('role', name);
+
+/** An ACL file, or the `acl:` block of the operator's settings. In a project's file, `.` stands for `scope`. */
+export function readAclBlock(block: Field<AclBlock | null | undefined>, origin: AclOrigin, scope?: string): AclLayer {
+  return {
+    origin,
+    roles: readListsByRole(block.get('roles'), parsePrincipal),
+    entries: block
+      .get('entries')
+      .items()
+      .map((entry) => readEntry(entry, scope)),
+    delegation: readListsByRole(block.get('delegation'), parseRole),
+  };
+}
+
+function readListsByRole(lists: Field<Lists>, parseItem: (text: string) => string): Map<string, string[]> {
+  return new Map(
+    lists
+      .entries()
+      .map(([role, list]) => [list.parse(() => parseRole(role)), list.items().map((item) => item.parse(parseItem))]),
+  );
+}
+
+function readEntry(entry: Field<EntryBlock>, scope: string | undefined): AclEntry {
+  const { allow, deny } = entry.value;
+  if (allow === undefined && deny === undefined) {
+    throw entry.fault(`${entry.name} has neither \`allow\` nor \`deny\``, 'add one, as in `allow: [read]`');
+  }
+  return {
+    principal: entry.get('principal').parse(parsePrincipal),
+    resource: entry
+      .get('resource')
+      .parse((text) => parseResource(scope ? text.replace(/^\.(?=\/|$)/, () => scope) : text)),
+    allow: allow ?? [],
+    deny: deny ?? [],
+  };
 }

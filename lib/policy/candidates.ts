@@ -7,7 +7,7 @@ export const PROJECT_FILES = [`.bernstein/${PROJECT_FILE}`, PROJECT_FILE];
 export const MISNAMED_PROJECT_FILE = 'bernstein.yml';
 export const ACL_FILE = '.bernstein/acl.yaml';
 export const PROFILE_FILE = '.bernstein/profile.yaml';
-export const CREDENTIAL_FILE = '.bernstein/credential_policy.yaml';
+const CREDENTIAL_FILE = '.bernstein/credential_policy.yaml';
 
 /** Where a project's credential policy may be. The first that has content wins. */
 export const CREDENTIAL_CHAIN = [
@@ -18,6 +18,16 @@ export const CREDENTIAL_CHAIN = [
   'credential_policy.yaml',
   'examples/credential-policies/default.yaml',
 ];
+
+/** For each kind of policy file, its usual name and every name that is read. */
+export const POLICY_FILES = {
+  project: { name: PROJECT_FILE, read: PROJECT_FILES },
+  credentials: { name: CREDENTIAL_FILE, read: CREDENTIAL_CHAIN },
+  profile: { name: PROFILE_FILE, read: [PROFILE_FILE] },
+  acl: { name: ACL_FILE, read: [ACL_FILE] },
+};
+
+export type PolicyKind = keyof typeof POLICY_FILES;
 
 /** Every path in a project whose creation or change alters its policy. */
 export function projectPolicyPaths(root: string): string[] {

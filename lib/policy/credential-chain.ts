@@ -3,19 +3,18 @@ import { type Environment, isTruthy } from '../common/environment.ts';
 import { PolicyError } from '../common/errors.ts';
 import { DISABLED_POLICY } from '../rules/credentials/scope.ts';
 import type { Scope } from '../rules/credentials/types.ts';
-import { packagePath } from '../system/package.ts';
 import { CREDENTIAL_CHAIN } from './candidates.ts';
 import { type CredentialFile, credentialsFrom } from './credential-file.ts';
 import type { Location } from './location.ts';
 import { refuseMisnamed } from './misnamed.ts';
-import { readDocument } from './read-file.ts';
+import { BUNDLED_CREDENTIALS, readDocument } from './read-file.ts';
 import { readSettings } from './settings-file.ts';
 import type { ResolvedCredentialPolicy, Settings } from './types.ts';
 
 /** The root's credential policy as it is at this instant. */
 export function readCredentials(location: Location): ResolvedCredentialPolicy {
   const resolved = resolveCredentials(location, readSettings(location), readCredentialFile);
-  if (resolved.source === bundledCredentialPolicy()) refuseMisnamed(location.root, 'credentials');
+  if (resolved.source === BUNDLED_CREDENTIALS) refuseMisnamed(location.root, 'credentials');
   return resolved;
 }
 
@@ -25,7 +24,7 @@ export function isPinned({ credentialPolicyPath, env }: Location, { credentialSc
 }
 
 export function bundledScope(): Scope {
-  const source = bundledCredentialPolicy();
+  const source = BUNDLED_CREDENTIALS;
   return { policy: readCredentialFile(source)?.policy ?? DISABLED_POLICY, source, by: 'bundle' };
 }
 
@@ -37,11 +36,7 @@ function readCredentialFile(path: string): CredentialFile | undefined {
 /** The files that may hold the credential policy, in the order in which they are tried. */
 export function credentialCandidates({ root, credentialPolicyPath }: Location): string[] {
   if (credentialPolicyPath !== undefined) return [credentialPolicyPath];
-  return [...CREDENTIAL_CHAIN.map((path) => join(root, path)), bundledCredentialPolicy()];
-}
-
-export function bundledCredentialPolicy(): string {
-  return packagePath('config/credential-policies/default.yaml');
+  return [...CREDENTIAL_CHAIN.map((path) => join(root, path)), BUNDLED_CREDENTIALS];
 }
 
 /** `read` gives `undefined` for a file that is absent or empty. */

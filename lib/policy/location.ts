@@ -107,11 +107,10 @@ function isDirectory(path: string): boolean {
 function findRoot(cwd: string): { root: string; marked: boolean } {
   const here = realpathSync.native(cwd);
   const start = inMainWorktree(here, findLinkedWorktree(here));
+  const nearest = (isMarked: (directory: string) => boolean) => upwardFrom(start).find(isMarked);
   const root =
-    nearest(
-      start,
-      (directory) => holds(directory, PROJECT_FILE) || mayHoldGate(join(directory, MISNAMED_PROJECT_FILE)),
-    ) ?? nearest(start, (directory) => holds(directory, '.bernstein') || holds(directory, '.git'));
+    nearest((directory) => holds(directory, PROJECT_FILE) || mayHoldGate(join(directory, MISNAMED_PROJECT_FILE))) ??
+    nearest((directory) => holds(directory, '.bernstein') || holds(directory, '.git'));
   return { root: root ?? here, marked: root !== undefined };
 }
 
@@ -121,12 +120,7 @@ function inMainWorktree(directory: string, linked: LinkedWorktree | undefined): 
 
 /** A project in a container's read-only image has no place for records. One that has `.sdd` keeps them there or refuses. */
 function canHoldRecords(root: string): boolean {
-  return existsSync(join(root, '.sdd')) || whyUnwritable(root) !== 'EROFS';
-}
-
-function nearest(directory: string, isMarked: (directory: string) => boolean): string | undefined {
-  if (isMarked(directory)) return directory;
-  return directory === dirname(directory) ? undefined : nearest(dirname(directory), isMarked);
+  return holds(root, '.sdd') || whyUnwritable(root) !== 'EROFS';
 }
 
 function holds(directory: string, mark: string): boolean {

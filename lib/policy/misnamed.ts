@@ -1,37 +1,19 @@
 // A policy that was saved under nearly the right name, or in nearly the right place, would read as no policy.
+
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { PolicyError } from '../common/errors.ts';
-import {
-  ACL_FILE,
-  CREDENTIAL_CHAIN,
-  CREDENTIAL_FILE,
-  PROFILE_FILE,
-  PROJECT_FILE,
-  PROJECT_FILES,
-} from './candidates.ts';
+import { POLICY_FILES, type PolicyKind } from './candidates.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
-/** For each kind of file: its usual name, every name that is read, where else it is put, and what gives it away. */
+/** For each kind of file: where else it is put, and what gives it away. */
 const KINDS = {
-  project: { name: PROJECT_FILE, read: PROJECT_FILES, folders: ['.', '.bernstein'], holds: hasKey('admission') },
-  credentials: {
-    name: CREDENTIAL_FILE,
-    read: CREDENTIAL_CHAIN,
-    folders: ['.', '.bernstein', '.sdd/config'],
-    holds: hasKey('known_keys|agents|roles'),
-  },
-  profile: {
-    name: PROFILE_FILE,
-    read: [PROFILE_FILE],
-    folders: ['.bernstein'],
-    holds: hasKey('sandbox|broker|passthrough|egress|github|budget|roles'),
-  },
+  project: { folders: ['.', '.bernstein'], holds: hasKey('admission') },
+  credentials: { folders: ['.', '.bernstein', '.sdd/config'], holds: hasKey('known_keys|agents|roles') },
+  profile: { folders: ['.bernstein'], holds: hasKey('sandbox|broker|passthrough|egress|github|budget|roles') },
   acl: {
-    name: ACL_FILE,
-    read: [ACL_FILE],
     folders: ['.bernstein', '.'],
     holds: (text: string, folder: string) =>
       // At the top of a repository, `acl.yaml` is as likely to be some other program's.
@@ -39,11 +21,10 @@ const KINDS = {
   },
 };
 
-export type PolicyKind = keyof typeof KINDS;
-
 /** Call this when `directory` has no policy of this kind under a name that is read. */
 export function refuseMisnamed(directory: string, kind: PolicyKind): void {
-  const { name, read, folders, holds } = KINDS[kind];
+  const { name, read } = POLICY_FILES[kind];
+  const { folders, holds } = KINDS[kind];
   const isRead = (path: string) => read.some((right) => join(directory, right) === path);
   for (const folder of folders) {
     const stray = nearMisses(join(directory, folder), read).find(

@@ -4,16 +4,15 @@ import { projectResource } from '../rules/acl/resource.ts';
 import type { AclLayer } from '../rules/acl/types.ts';
 import { upwardFrom } from '../sandbox/paths.ts';
 import { projectAclFrom, projectLimits, readBundledAcl } from './acl-file.ts';
-import { bundledCredentialPolicy, isPinned, resolveCredentials } from './credential-chain.ts';
+import { isPinned, resolveCredentials } from './credential-chain.ts';
 import { type CredentialFile, credentialsFrom } from './credential-file.ts';
 import { PolicyDirectory, type Reading, sourceOf } from './directory.ts';
 import { gatesOf } from './in-force.ts';
 import type { KeptParses } from './kept-parses.ts';
 import type { Location } from './location.ts';
-import { refuseMisnamed, refuseMisnamedSettings } from './misnamed.ts';
-import { projectName } from './project-name.ts';
-import { POLICY_LIMIT } from './read-file.ts';
-import { missingSettings, settingsFrom } from './settings-file.ts';
+import { refuseMisnamed } from './misnamed.ts';
+import { BUNDLED_CREDENTIALS, POLICY_LIMIT } from './read-file.ts';
+import { checkNoSettings, projectName, settingsFrom } from './settings-file.ts';
 import { hashOf } from './sighting.ts';
 import { StillChanging, TrackedFile } from './tracked-file.ts';
 import type { AccessPolicy, Policy, Settings } from './types.ts';
@@ -40,7 +39,7 @@ export class PolicyFiles {
     this.#above = upwardFrom(root)
       .slice(1)
       .map((directory) => new PolicyDirectory(directory, kept));
-    this.#fallback = new TrackedFile(credentialPolicyPath ?? bundledCredentialPolicy(), POLICY_LIMIT, kept);
+    this.#fallback = new TrackedFile(credentialPolicyPath ?? BUNDLED_CREDENTIALS, POLICY_LIMIT, kept);
     this.#bundledAcl = readBundledAcl(kept);
     this.#defaultSettings = settingsFrom(undefined, settingsPath, env);
   }
@@ -124,10 +123,9 @@ export class PolicyFiles {
   }
 
   #readSettings(acceptEmpty: boolean): Settings {
-    const { settingsPath, settingsNamed, env } = this.#location;
+    const { settingsPath, env } = this.#location;
     const settings = this.#settings.read((document) => settingsFrom(document, settingsPath, env), { acceptEmpty });
-    if (settingsNamed && !this.#settings.exists) throw missingSettings(settingsPath);
-    if (settings === undefined && !settingsNamed) refuseMisnamedSettings(settingsPath);
+    if (settings === undefined) checkNoSettings(this.#location, this.#settings.exists);
     this.#goodSettings = settings ?? this.#defaultSettings;
     return this.#goodSettings;
   }

@@ -50,6 +50,17 @@ export function projectFrom(document: Field<unknown> | undefined): ProjectFile {
   };
 }
 
+/** What `bernstein.yaml` chooses for `role`, in a spawn and in `admission check`. `cli: auto` chooses no adapter. */
+export function executorFor({ defaults, roles }: ExecutorSelection, role: string): ExecutorChoice {
+  const entry = roles.get(role) ?? roles.get('default');
+  const adapter = entry?.adapter ?? defaults.adapter;
+  return {
+    adapter: adapter === 'auto' ? undefined : adapter,
+    model: entry?.model ?? defaults.model,
+    endpoint: entry?.endpoint,
+  };
+}
+
 /** An endpoint's URL is the one thing read from the file that can hold a password. */
 export function namesNoEndpoint({ executors }: ProjectFile): boolean {
   return [...executors.roles.values()].every(({ endpoint }) => endpoint === undefined);

@@ -9,12 +9,11 @@ const MEGABYTE = 1024 * 1024;
 export const POLICY_LIMIT = MEGABYTE;
 export const ACL_LIMIT = 16 * MEGABYTE;
 
+export const BUNDLED_ACL = packagePath('config/acl/default.yaml');
+export const BUNDLED_CREDENTIALS = packagePath('config/credential-policies/default.yaml');
+
 /** Read at the start: an upgrade removes them for a while, and with no credential policy nothing would be filtered. */
-const BUNDLED = new Map(
-  ['config/acl/default.yaml', 'config/credential-policies/default.yaml']
-    .map(packagePath)
-    .map((path) => [path, readFileSync(path)]),
-);
+const BUNDLED = new Map([BUNDLED_ACL, BUNDLED_CREDENTIALS].map((path) => [path, readFileSync(path)]));
 
 /** Reads and parses a file as it is at this instant. An absent or empty one gives `undefined`. */
 export function readDocument(path: string, limit = POLICY_LIMIT): Field<unknown> | undefined {

@@ -1,5 +1,5 @@
 import type { Price } from '../common/budget.ts';
-import type { AclBlock } from './acl-block.ts';
+import type { AclBlock } from './acl-file.ts';
 import type { AdmissionBlock } from './admission-block.ts';
 import type { ProfileBlock } from './profile/keys.ts';
 import type { Flag } from './yaml/schema.ts';

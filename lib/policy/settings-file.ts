@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import validate from '#validators/settings';
 import { LONGEST_WAIT, LONGEST_WAIT_MS, parseDuration } from '../common/duration.ts';
 import type { Environment } from '../common/environment.ts';
@@ -7,7 +7,7 @@ import { isLoopback } from '../common/loopback.ts';
 import { checkName } from '../common/names.ts';
 import type { SecretSource } from '../secrets/sources.ts';
 import { homeDirectory } from '../system/home.ts';
-import { readAclBlock } from './acl-block.ts';
+import { readAclBlock } from './acl-file.ts';
 import { readAdmissionBlock } from './admission-block.ts';
 import type { Location } from './location.ts';
 import { refuseMisnamedSettings } from './misnamed.ts';
@@ -20,19 +20,22 @@ import { conform, isOn } from './yaml/schema.ts';
 
 /** The operator's settings as they are at this instant, or the defaults when there is no file. */
 export function readSettings(location: Location): Settings {
-  const { settingsPath: path, settingsNamed, env } = location;
+  const { settingsPath: path, env } = location;
   const bytes = readPolicyBytes(path, POLICY_LIMIT);
-  if (bytes === undefined && settingsNamed) throw missingSettings(path);
   const document = bytes && decodeDocument(bytes, path);
-  if (document === undefined && !settingsNamed) refuseMisnamedSettings(path);
+  if (document === undefined) checkNoSettings(location, bytes !== undefined);
   return settingsFrom(document, path, env);
 }
 
-export function missingSettings(path: string): PolicyError {
-  return new PolicyError('the settings file does not exist', {
-    at: path,
-    hint: 'check the path given by --config or BERNSTEIN_SUPERVISOR_CONFIG',
-  });
+/** Call this when the settings are empty or absent. */
+export function checkNoSettings({ settingsPath, settingsNamed }: Location, exists: boolean): void {
+  if (!settingsNamed) refuseMisnamedSettings(settingsPath);
+  else if (!exists) {
+    throw new PolicyError('the settings file does not exist', {
+      at: settingsPath,
+      hint: 'check the path given by --config or BERNSTEIN_SUPERVISOR_CONFIG',
+    });
+  }
 }
 
 export function settingsFrom(document: Field<unknown> | undefined, path: string, env: Environment): Settings {
@@ -83,6 +86,23 @@ export function settingsFrom(document: Field<unknown> | undefined, path: string,
     admission: readAdmissionBlock(file.get('admission')),
     acl: value.acl ? readAclBlock(file.get('acl'), 'settings') : undefined,
   };
+}
+
+/** The project's segment of a resource path: the name in the settings, else its root's, made a valid name. */
+export function projectName(root: string, settings: Settings): string {
+  return settings.project ?? validName(basename(root));
+}
+
+function validName(text: string): string {
+  // Tried first, since the other patterns take milliseconds to compile.
+  if (/^\w[\w.@-]{0,79}$/.test(text)) return text;
+  const name = text
+    .normalize('NFC')
+    .replace(/[^\p{L}\p{M}\p{N}._@-]+/gu, '-')
+    .replace(/^[^\p{L}\p{N}_]+/u, '')
+    .slice(0, 80)
+    .replace(/\p{Surrogate}$/u, '');
+  return name || 'root';
 }
 
 type Absolute = (path: string) => string;

@@ -14,7 +14,7 @@ import { rebased } from './acl-file.ts';
 import { combine, type OtherRules, type Standing } from './in-force.ts';
 import type { PolicyLoader } from './loader.ts';
 import { identityOf, type Location, stateDirOf } from './location.ts';
-import { projectName } from './project-name.ts';
+import { projectName } from './settings-file.ts';
 import { turnedEmpty } from './tracked-file.ts';
 import type { Policy, Rules } from './types.ts';
 

@@ -48,10 +48,10 @@ export class TrackedFile<T> {
   readonly #limit: number;
   readonly #kept: KeptParses | undefined;
   readonly #mayKeep: (result: unknown) => boolean;
-  #sighting: Sighting;
+  #latest: Sighting | undefined;
   #parsed: { id: string; context: string; result: T | PolicyError | undefined } | undefined;
   #hadContent = false;
-  #lookedAt = monotonicMs();
+  #lookedAt = 0;
 
   /** Give it `kept` only if what is made of the file holds no secret, or `mayKeep` can tell when it does. */
   constructor(path: string, limit: number, kept?: KeptParses, mayKeep: (result: T) => boolean = () => true) {
@@ -59,7 +59,10 @@ export class TrackedFile<T> {
     this.#limit = limit;
     this.#kept = kept;
     this.#mayKeep = mayKeep as (result: unknown) => boolean;
-    this.#sighting = lookAt(path, limit, undefined);
+  }
+
+  get #sighting(): Sighting {
+    return this.#latest ?? this.look();
   }
 
   get id(): string {
@@ -75,9 +78,10 @@ export class TrackedFile<T> {
     return this.exists && this.#parsed?.id === this.id && this.#parsed.result === undefined;
   }
 
-  look(): void {
+  look(): Sighting {
     this.#lookedAt = monotonicMs();
-    this.#sighting = lookAt(this.path, this.#limit, this.#sighting);
+    this.#latest = lookAt(this.path, this.#limit, this.#latest);
+    return this.#latest;
   }
 
   /**

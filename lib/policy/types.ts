@@ -6,6 +6,7 @@ import type { AdmissionGates, AdmissionPolicy, Gate } from '../rules/admission/t
 import type { CredentialPolicy } from '../rules/credentials/types.ts';
 import type { ProjectSandbox, SandboxSettings } from '../sandbox/types.ts';
 import type { SecretSource } from '../secrets/sources.ts';
+import type { PolicyKind } from './candidates.ts';
 import type { WrittenProfile } from './profile/keys.ts';
 
 /** The operator's settings, with every default filled in and every path absolute. */
@@ -86,11 +87,7 @@ export interface ResolvedCredentialPolicy {
   notices: readonly Notice[];
 }
 
-export type PolicySource = {
-  kind: 'project' | 'credentials' | 'acl' | 'profile' | 'settings';
-  path: string;
-  sha256: string;
-};
+export type PolicySource = { kind: PolicyKind | 'settings'; path: string; sha256: string };
 
 /** What the policy files of one directory hold a spawn to. */
 export interface Rules {

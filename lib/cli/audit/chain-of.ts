@@ -1,8 +1,7 @@
 import type { ChainOptions } from '../../audit/chain.ts';
 import type { HeadStore } from '../../audit/types.ts';
 import type { Location } from '../../policy/location.ts';
-import { projectName } from '../../policy/project-name.ts';
-import { readSettings } from '../../policy/settings-file.ts';
+import { projectName, readSettings } from '../../policy/settings-file.ts';
 import { prepareStateDirectory } from '../../store/state-directory.ts';
 import { openExistingStore, openStore } from '../../store/store.ts';
 

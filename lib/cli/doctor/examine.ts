@@ -22,8 +22,7 @@ export async function examine(location: Location): Promise<Check[]> {
   const knownKeys = policy?.scopes[0].policy.knownKeys ?? [];
   return [
     loaded.status === 'fulfilled' ? checkScoping(loaded.value) : failed('policy', 'spawns are refused', loaded.reason),
-    ...(policy ? [checkConsent(await readPending(location))] : []),
-    ...(policy ? [checkDropped(policy, env)] : []),
+    ...(policy ? [checkConsent(await readPending(location)), checkDropped(policy, env)] : []),
     checkShellFiles(env, knownKeys),
     checkDotenvFiles(root, env, knownKeys),
     checkCredentialFiles(env),
@@ -44,15 +43,9 @@ function checkConsent({ items, change }: Pending): Check {
       .map((item) => ({ message: `the project asks for ${showItem(item)}`, hint })),
     ...(change ? [{ message: 'the policy changed while a sandboxed agent could write it', hint }] : []),
   ];
-  const around = items
-    .filter(({ kind }) => kind === 'alone')
-    .map(({ value }) => `; the policy in ${value} applies too`);
-  return check(
-    'consent',
-    findings,
-    `nothing is pending${around.join('')}`,
-    'some launches are refused until you decide',
-  );
+  const around = items.flatMap(({ kind, value }) => (kind === 'alone' ? `; the policy in ${value} applies too` : []));
+  const whenWell = `nothing is pending${around.join('')}`;
+  return check('consent', findings, whenWell, 'some launches are refused until you decide');
 }
 
 function checkScoping({ credentials: { offBecause }, scopes: [{ source }] }: Standing): Check {

@@ -5,8 +5,7 @@ import type { Location } from '../../policy/location.ts';
 import type { Policy } from '../../policy/types.ts';
 import { ifReachable } from '../../sandbox/paths.ts';
 import { secretPaths } from '../../secrets/sources.ts';
-import type { Problem } from '../terminal/problems.ts';
-import { type Check, check } from '../terminal/problems.ts';
+import { type Check, check, type Problem } from '../terminal/problems.ts';
 
 const PRIVATE = { bits: 0o077, fault: 'is open to other users', remedy: 'go-rwx' };
 

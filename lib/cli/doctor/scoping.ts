@@ -8,7 +8,7 @@ import { print } from '../terminal/output.ts';
 import { printProblems } from '../terminal/problems.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
 
-export type ScopingReport = ScopingSnapshot & {
+type ScopingReport = ScopingSnapshot & {
   /** The file that won. */
   source: string | null;
   tried: readonly string[];

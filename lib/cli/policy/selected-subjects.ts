@@ -1,5 +1,5 @@
 import { PROJECT_FILE } from '../../policy/candidates.ts';
-import { executorFor } from '../../policy/executors.ts';
+import { executorFor } from '../../policy/project-file.ts';
 import type { ExecutorSelection } from '../../policy/types.ts';
 import { publicEndpoint } from '../../rules/adapters/endpoint.ts';
 import type { Axis, Subject } from '../../rules/admission/types.ts';

@@ -1,13 +1,7 @@
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Item } from '../../common/consent.ts';
-import {
-  CREDENTIAL_CHAIN,
-  CREDENTIAL_FILE,
-  PROFILE_FILE,
-  PROJECT_FILE,
-  PROJECT_FILES,
-} from '../../policy/candidates.ts';
+import { POLICY_FILES, type PolicyKind } from '../../policy/candidates.ts';
 import type { Location } from '../../policy/location.ts';
 import { refuseMisnamed } from '../../policy/misnamed.ts';
 import { ADAPTERS } from '../../rules/adapters/catalogue.ts';
@@ -18,19 +12,12 @@ import { findAgent } from '../launch/wrappers.ts';
 
 const COMMON_AGENTS = ['claude', 'codex', 'gemini'];
 
-/** A file at any of `rivals` stays in force: a starter earlier in the chain would replace it in effect. */
-const FILES = [
-  { kind: 'project', file: PROJECT_FILE, rivals: PROJECT_FILES },
-  { kind: 'credentials', file: CREDENTIAL_FILE, rivals: CREDENTIAL_CHAIN },
-  { kind: 'profile', file: PROFILE_FILE, rivals: [PROFILE_FILE] },
-] as const;
-
 export type Starters = {
   /** The agents on PATH. */
   agents: string[];
   /** The names of the agents' usual keys that are set. */
   keys: string[];
-  files: { kind: (typeof FILES)[number]['kind']; path: string; written: boolean; starter: string }[];
+  files: { kind: PolicyKind; path: string; written: boolean; starter: string }[];
   /** What the written files open. Nothing of a file that was kept is among it. */
   items: Item[];
 };
@@ -53,13 +40,13 @@ export function writeStarters({ root, env }: Location, backend: 'auto' | 'none',
     hosts: backend === 'auto' ? hosts.map((host) => JSON.stringify(host)) : [],
   };
 
-  const files = FILES.map(({ kind, file, rivals }) => {
+  const files = (['project', 'credentials', 'profile'] as const).map((kind) => {
+    const { name: file, read } = POLICY_FILES[kind];
     const filled = fillIn(readFileSync(packagePath(`config/starters/${basename(file)}`), 'utf8'), values);
     // Even an empty block would demand a sandbox that enforces it.
     const starter = filled.replace('egress:\n  allow:\n\n', '# egress:\n#   allow: [packages.example.com]\n\n');
-    const existing = rivals
-      .map((rival) => join(root, rival))
-      .find((path) => lstatSync(path, { throwIfNoEntry: false }));
+    // Any file that is read stays in force: a starter earlier in the chain would replace it in effect.
+    const existing = read.map((name) => join(root, name)).find((path) => lstatSync(path, { throwIfNoEntry: false }));
     // A starter beside a misnamed policy would take its place.
     if (!existing) refuseMisnamed(root, kind);
     return { kind, path: existing ?? join(root, file), written: !existing, starter };

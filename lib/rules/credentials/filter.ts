@@ -72,7 +72,7 @@ export function passesByDefault(name: string): boolean {
 }
 
 /** Withholding one could switch off a protection that the person chose, which is not for a project to do. */
-export function isSafeguard(name: string): boolean {
+function isSafeguard(name: string): boolean {
   return AGENT_SETTINGS.has(name) || name === 'DO_NOT_TRACK';
 }
 
