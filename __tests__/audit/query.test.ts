@@ -1,5 +1,5 @@
 import { afterEach, expect, test } from '@jest/globals';
-import { parseSince } from '../../lib/common/since.ts';
+import { parseSince } from '../../lib/common/duration.ts';
 import { closeWorlds } from '../support/world.ts';
 import { ChainWorld } from './support.ts';
 

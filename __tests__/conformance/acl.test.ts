@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { stringify } from 'yaml';
 import { SupervisorError } from '../../lib/common/errors.ts';
-import { Acl } from '../../lib/rules/acl/acl.ts';
-import { effectivePermissions, whoCan } from '../../lib/rules/acl/queries.ts';
+import { Acl, effectivePermissions, whoCan } from '../../lib/rules/acl/acl.ts';
 import { parseSettings } from '../support/policy-text.ts';
 import { readVectors } from './vectors.ts';
 

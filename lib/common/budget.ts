@@ -21,13 +21,9 @@ export type Price = { input: number; output: number; cache_read?: number; cache_
 export const isSpent = ({ spent, limit }: LimitSpent) => spent >= limit;
 
 export function formatUsd(usd: number): string {
-  return `$${
-    usd > 0 && usd < 0.1
-      ? Number(usd.toPrecision(2))
-          .toFixed(9)
-          .replace(/(?<=\.\d\d+?)0+$/, '')
-      : usd.toFixed(2)
-  }`;
+  if (!(usd > 0 && usd < 0.1)) return `$${usd.toFixed(2)}`;
+  const digits = Number(usd.toPrecision(2)).toFixed(9);
+  return `$${digits.replace(/(?<=\.\d\d+?)0+$/, '')}`;
 }
 
 /** As in "the daily budget of the role `qa`". */

@@ -1,4 +1,5 @@
 import { RefusedError } from './errors.ts';
+import { unicodeEscape } from './text.ts';
 
 export const ITEM_KINDS = [
   'variable',
@@ -33,8 +34,7 @@ export class ConsentError extends RefusedError {
 
 /** The value is one word of visible ASCII, so it cannot pass for another value, another item or the question. */
 export function showItem({ kind, value }: Item): string {
-  const spelt = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${kind} ${value.slice(0, MAX_ITEM_LENGTH).replace(/[^!-~]|\\/g, spelt)}`;
+  return `${kind} ${value.slice(0, MAX_ITEM_LENGTH).replace(/[^!-~]|\\/g, unicodeEscape)}`;
 }
 
 /** Each of `items` that is not among `others`, once. */

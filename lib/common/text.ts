@@ -14,7 +14,7 @@ export function printableJson(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(UNPRINTABLE, (char) => (char === '\n' ? char : unicodeEscape(char)));
 }
 
-function unicodeEscape(char: string): string {
+export function unicodeEscape(char: string): string {
   return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 

@@ -37,8 +37,8 @@ export function compileAcl(policy: AclPolicy): CompiledAcl {
     check(...question) {
       if (question.length < 3 || question.some((part) => typeof part !== 'string'))
         throw new UsageError('`check` takes a principal, a resource and a permission, each a string');
-      const { allowed, principal, resource, permission, inherited_from, via_role, reason } = acl.check(...question);
-      return { allowed, principal, resource, permission, inherited_from, via_role, reason };
+      const { origin: _, ...decision } = acl.check(...question);
+      return decision;
     },
   };
 }

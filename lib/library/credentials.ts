@@ -85,15 +85,8 @@ export function explainPolicyForAgent(
 
 /** A policy need not come from `resolveDefaultPolicy`, so it is held to the rules of a file here. */
 function checkPolicy(policy: CredentialPolicy, at: string): CredentialPolicy {
-  const {
-    enabled,
-    knownKeys,
-    agents,
-    roles,
-    passthrough,
-    ownKeysOnly = false,
-  } = validate('the policy', POLICY, policy);
+  const { knownKeys, agents, roles, ownKeysOnly = false, ...rest } = validate('the policy', POLICY, policy);
   const lists = { agents: Object.fromEntries(agents), roles: Object.fromEntries(roles) };
-  const file = { enabled, own_keys_only: ownKeysOnly, known_keys: knownKeys, passthrough, ...lists };
+  const file = { ...rest, own_keys_only: ownKeysOnly, known_keys: knownKeys, ...lists };
   return credentialsFrom(documentOf('policy', file, at)).policy;
 }

@@ -98,13 +98,8 @@ export async function openSupervisor(options: SupervisorOptions = {}): Promise<S
 
   async function run(argv: readonly string[], options: RunOptions): Promise<RunResult> {
     if (closing) throw new UsageError('the supervisor has been closed');
-    const {
-      cwd = process.cwd(),
-      env = hostEnv,
-      stdio = 'inherit',
-      timeoutMs,
-      onStart,
-    } = validate('the options', RUN_OPTIONS, options);
+    const given = validate('the options', RUN_OPTIONS, options);
+    const { cwd = process.cwd(), env = hostEnv, stdio = 'inherit', timeoutMs, onStart } = given;
     if (timeoutMs !== undefined) checkTimeout('`timeoutMs`', timeoutMs);
     let output: Promise<Buffer | ''>[] = [];
     const warnings: string[] = [];
@@ -124,16 +119,8 @@ export async function openSupervisor(options: SupervisorOptions = {}): Promise<S
       },
     });
     const [stdout = '', stderr = ''] = (await Promise.all(output)).map(String);
-    return {
-      sessionId,
-      taskId,
-      state: STATES[ending],
-      exitCode: exit.code,
-      signal: exit.signal,
-      stdout,
-      stderr,
-      warnings,
-    };
+    const state = STATES[ending];
+    return { sessionId, taskId, state, exitCode: exit.code, signal: exit.signal, stdout, stderr, warnings };
   }
 
   return {

@@ -2,8 +2,8 @@
 import { type ChainOptions, restoreChain } from '../audit/chain.ts';
 import { type Query, queryChain } from '../audit/query.ts';
 import { type Verification, verifyChain } from '../audit/verify.ts';
+import { parseSince } from '../common/duration.ts';
 import type { JsonObject } from '../common/json.ts';
-import { parseSince } from '../common/since.ts';
 import type { Using } from './supervisor.ts';
 
 export async function newestEvents(

@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { UsageError } from '../../../lib/common/errors.ts';
-import { Acl } from '../../../lib/rules/acl/acl.ts';
-import { effectivePermissions, whoCan } from '../../../lib/rules/acl/queries.ts';
+import { Acl, effectivePermissions, whoCan } from '../../../lib/rules/acl/acl.ts';
 import { OPERATOR, PERMISSIONS } from '../../../lib/rules/acl/types.ts';
 import { allow, deny, layer, PAY, TASK } from './layers.ts';
 

@@ -5,9 +5,9 @@ import { restoreDecisionRecords } from '../../audit/decision-record.ts';
 import { problemsOf, summaryOf } from '../../audit/describe.ts';
 import { queryChain } from '../../audit/query.ts';
 import { verifyChain } from '../../audit/verify.ts';
+import { parseSince } from '../../common/duration.ts';
 import { isAgent } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
-import { parseSince } from '../../common/since.ts';
 import { printable } from '../../common/text.ts';
 import type { Location } from '../../policy/location.ts';
 import {

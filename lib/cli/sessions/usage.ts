@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { formatUsd } from '../../common/budget.ts';
+import { parseSince } from '../../common/duration.ts';
 import { UsageError } from '../../common/errors.ts';
-import { parseSince } from '../../common/since.ts';
 import { GROUPINGS, type Grouping, type Usage, type UsageRow } from '../../store/spending.ts';
 import { withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';

@@ -1,5 +1,5 @@
-import { deepestAnswer, denyByDefault, type Question, type Standing } from './decide.ts';
-import { type Effect, hasSay, type IndexedLayer, indexLayer } from './indexed-layer.ts';
+import { deepestAnswer, denyByDefault, operatorsDeny, type Question, rolesOf, type Standing } from './decide.ts';
+import { hasSay, type IndexedLayer, indexLayer } from './indexed-layer.ts';
 import { parsePermission } from './permission.ts';
 import { agentPrincipal, parsePrincipal, rolePrincipal } from './principal.ts';
 import { parseResource, pathsUpFrom } from './resource.ts';
@@ -10,6 +10,7 @@ import {
   type AclOrigin,
   type Lease,
   OPERATOR,
+  PERMISSIONS,
   type Permission,
 } from './types.ts';
 
@@ -130,21 +131,21 @@ export class Acl {
   }
 }
 
-/**
- * The deepest of the operator's denies to which the operator has made no exception. An exception is a deeper allow
- * that reaches the asker, or the denied role, through no membership that rests on a project's word.
- */
-function operatorsDeny(question: Question, standing: Standing): AclAnswer | undefined {
-  const layers = standing.layers.filter(({ scope }) => scope === undefined);
-  if (layers.length === standing.layers.length) return undefined;
-  const depthOf = (holders: string[], effect: Effect) =>
-    deepestAnswer(question, { layers, holders }, [effect])?.inherited_from?.length ?? 0;
-  const withRoles = (member: string) => [member, ...rolesOf(member, layers)];
-  const holders = standing.holders.filter((holder) => {
-    const denied = depthOf([holder], 'deny');
-    return denied > 0 && denied >= depthOf([question.principal, holder].flatMap(withRoles), 'allow');
-  });
-  return deepestAnswer(question, { layers, holders }, ['deny']);
+/** All nine answers at the resource; without one, at every path where an entry starts to bind the principal. */
+export function effectivePermissions(acl: Acl, principal: string, resource?: string): AclAnswer[] {
+  const paths = resource === undefined ? acl.pathsBinding(parsePrincipal(principal)) : [resource];
+  return paths.flatMap((path) => PERMISSIONS.map((permission) => acl.check(principal, path, permission)));
+}
+
+/** The answer of each user, role and agent that is allowed, sorted by principal. */
+export function whoCan(acl: Acl, resource: string, permission: Permission): AclAnswer[] {
+  // Parsed here too, so that a slip is an error, and not "nobody", when the list names no one.
+  const path = parseResource(resource);
+  const wanted = parsePermission(permission);
+  return acl
+    .principals()
+    .map((principal) => acl.check(principal, path, wanted))
+    .filter(({ allowed }) => allowed);
 }
 
 function parseQuestion(principal: string, resource: string, permission: string): Question {
@@ -153,17 +154,6 @@ function parseQuestion(principal: string, resource: string, permission: string):
     resource: parseResource(resource),
     permission: parsePermission(permission),
   };
-}
-
-/** Sorted, so that the role an answer names does not depend on the order of any file. */
-function rolesOf(principal: string, layers: readonly IndexedLayer[]): string[] {
-  // A Set's iterator also visits what is added on the way, once each: so roles nest, and a cycle ends.
-  const reached = new Set([principal]);
-  for (const member of reached) {
-    for (const { memberships } of layers) for (const role of memberships.get(member) ?? []) reached.add(role);
-  }
-  reached.delete(principal);
-  return [...reached].sort();
 }
 
 function membersByRole(leases: readonly Lease[]): Map<string, string[]> {

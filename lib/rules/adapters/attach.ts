@@ -1,11 +1,26 @@
 import type { Variables } from '../../common/environment.ts';
 import { RefusedError, UsageError } from '../../common/errors.ts';
-import { readCommand, withArguments } from './command.ts';
+import { type AgentCommand, isIdle, readCommand, withArguments } from './command.ts';
 import { PLACEHOLDER_VARIABLE } from './providers.ts';
-import type { BrokerLink, DescribedCommand } from './types.ts';
+import type { Attachment, BrokerLink, DescribedCommand } from './types.ts';
 import { overrides } from './unwrap.ts';
 
 const LEASE_TOKEN = 'BERNSTEIN_LEASE_TOKEN';
+
+/** What keeps an agent's work among its own processes. A command that asks for the opposite is refused. */
+export function keepInLease(command: AgentCommand): Attachment {
+  const { adapter, invocation, isKnown } = command;
+  if (isIdle(invocation)) return {};
+  const { leavesBy, variables = {}, args } = adapter.lease ?? {};
+  const way = leavesBy?.(command);
+  if (way) {
+    throw new RefusedError(`\`${way}\` would hand ${adapter.id}'s work to a process outside its lease`, {
+      hint: 'leave it out; to run an agent in the background, use `run --detach`',
+    });
+  }
+  const isLost = Object.keys(variables).some((name) => overrides(invocation, name));
+  return { args: isKnown ? args?.(command, isLost) : undefined, variables: isLost ? {} : variables };
+}
 
 /** The command, and the variables to add, that point an agent at the broker. No file of the agent's is touched. */
 export function attachBroker(described: DescribedCommand, link: BrokerLink): { argv: string[]; variables: Variables } {

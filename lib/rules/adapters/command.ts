@@ -58,12 +58,10 @@ export function isIdle({ agent, args }: Invocation): boolean {
 function theInvocation(argv: readonly string[]): Invocation {
   const [first, second] = unwrap(argv).filter((invocation) => !(invocation.isInScript && isIdle(invocation)));
   if (first && second) {
-    throw new UsageError(
-      `the script runs ${first.agent?.id} and then ${second.agent?.id}, and a launch is judged as one agent`,
-      {
-        hint: 'give each its own `bernstein-supervisor run`',
-      },
-    );
+    const agents = `${first.agent?.id} and then ${second.agent?.id}`;
+    throw new UsageError(`the script runs ${agents}, and a launch is judged as one agent`, {
+      hint: 'give each its own `bernstein-supervisor run`',
+    });
   }
   return first ?? { program: argv[0] ?? '', args: [], assigned: new Map(), cleared: false, depth: 0 };
 }

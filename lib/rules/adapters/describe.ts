@@ -1,11 +1,10 @@
 import { type Environment, variablesOf } from '../../common/environment.ts';
 import { UsageError } from '../../common/errors.ts';
 import type { Observed } from '../admission/types.ts';
-import { type AgentCommand, readCommand, withArguments } from './command.ts';
+import { keepInLease } from './attach.ts';
+import { type AgentCommand, isIdle, readCommand, withArguments } from './command.ts';
 import { publicEndpoint } from './endpoint.ts';
 import { valuesOf } from './flags.ts';
-import { keepInLease } from './lease.ts';
-import { distinctModels, furtherModels, hasComputedModel, usesModel } from './models.ts';
 import { routeOf } from './route.ts';
 import { COMPUTED } from './shell-script.ts';
 import type { Attachment, Choice, CommandRequest, DescribedCommand } from './types.ts';
@@ -68,14 +67,24 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
 
 /** Where the main model is not certain it is unknown, and the one that was chosen is judged among the others. */
 function modelsOf(command: AgentCommand, chosen: Choice | undefined, seen: Environment) {
-  const named = [...(chosen ? [observed('model', chosen)] : []), ...furtherModels(command, seen)];
-  const isOwnFlag = command.adapter.model?.read?.(command.flags) !== undefined;
-  const isObscured = command.isKnown && !command.invocation.withArgs && !isOwnFlag;
-  const isCertain = !isObscured && !hasComputedModel(command, named);
+  const { adapter, flags, invocation } = command;
+  const { read, variables = [], inherit } = adapter.otherModels ?? {};
+  const further = [...(read?.(flags) ?? []), ...variables.map((source) => ({ value: seen[source] ?? '', source }))];
+  const named = [observed('model', chosen), ...further.filter(({ value }) => value !== inherit)];
+  const isObscured = command.isKnown && !invocation.withArgs && adapter.model?.read?.(flags) === undefined;
+  // A shell may work out a model, or a word that turns out to be a flag which names one.
+  const words = [...flags.map(({ name }) => name), ...named.map(({ value }) => value)];
+  const isCertain = !isObscured && !words.some((text) => text.includes(COMPUTED));
   if (!isCertain && chosen?.source === '--model') throw uncertain('model', command);
   const model = isCertain ? observed('model', chosen) : { value: '', source: 'not certain from the command' };
-  const callsOne = usesModel(command);
-  return { model, otherModels: callsOne ? distinctModels(named, model.value) : [], usesModel: callsOne };
+  const usesModel = adapter.id !== 'generic' && !isIdle(invocation);
+  return { model, otherModels: usesModel ? distinctModels(named, model.value) : [], usesModel };
+}
+
+/** Each model that can be judged, once, without `main`. */
+function distinctModels(models: readonly Observed[], main: string): Observed[] {
+  const byName = new Map(models.toReversed().map((model) => [model.value, model]));
+  return [...byName.values()].toReversed().filter(({ value }) => value && value !== main && !value.includes(COMPUTED));
 }
 
 function uncertain(axis: Axis, { adapter }: AgentCommand): UsageError {

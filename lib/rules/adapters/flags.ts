@@ -22,8 +22,7 @@ export function readArguments(args: readonly string[], { valued, greedy }: Synta
 
 /** The value of the last flag with one of these names. */
 export function lastValue(flags: readonly Flag[], names: readonly string[]): Observed | undefined {
-  const flag = flags.findLast(({ name, value }) => value !== undefined && names.includes(name));
-  return flag && { value: flag.value ?? '', source: `the command's ${flag.name}` };
+  return valuesOf(flags, ...names).at(-1);
 }
 
 /** Every value of the flags with these names. */

@@ -106,7 +106,7 @@ export interface Arguments {
 }
 
 /** How an agent is kept from handing its work to a server that outlives it, or that another launch started. */
-export interface LeaseRecipe {
+interface LeaseRecipe {
   /** The flag or subcommand, if any, that asks for just that. */
   leavesBy?(args: Arguments): string | undefined;
   variables?: Variables;

@@ -6,8 +6,7 @@ import { agentNamed, mentionsAgent, type Use } from './identify.ts';
 import { COMPUTED } from './shell-script.ts';
 import type { Adapter, Flag } from './types.ts';
 import { commandsIn, type Word, wordsOf } from './words.ts';
-import { readOptions } from './wrapper-options.ts';
-import { HANDS_OVER, isIn, NAMING_OPTIONS, RUNS_NO_AGENT, WRAPPERS, type Wrapper } from './wrappers.ts';
+import { HANDS_OVER, isIn, NAMING_OPTIONS, RUNS_NO_AGENT, readOptions, WRAPPERS, type Wrapper } from './wrappers.ts';
 
 /** What the wrappers in front of a program do to it. */
 interface Surroundings {

@@ -1,3 +1,7 @@
+import { readArguments } from './flags.ts';
+import type { Flag } from './types.ts';
+import type { Word } from './words.ts';
+
 /** A program that runs another. Lists are separated by spaces. A long option with `=VALUE` needs no entry. */
 export interface Wrapper {
   /** The options that take a value. */
@@ -177,6 +181,35 @@ export const NAMING_OPTIONS = `--agent --adapter --cli --tool --provider --backe
 
 /** Programs that have a server, which is in nobody's lease, run the command. */
 export const HANDS_OVER = 'tmux screen zellij systemd-run launchctl pm2';
+
+interface WrapperOptions {
+  options: Flag[];
+  /** The words after them. */
+  rest: readonly Word[];
+  /** Whether a `--` ended them. */
+  isClosed: boolean;
+  /** The first option that leaves it unclear where the command starts. */
+  unknown?: string;
+}
+
+/** Reads a wrapper's own options, which end at its first operand. */
+export function readOptions(wrapper: Wrapper, words: readonly Word[]): WrapperOptions {
+  const options: Flag[] = [];
+  const valued = wrapper.valued?.split(/\s+/) ?? [];
+  let index = 0;
+  while (words[index]?.text.startsWith('-')) {
+    const text = words[index++]?.text ?? '';
+    if (text === '--') return { options, rest: words.slice(index), isClosed: true };
+    for (const { name, value } of text === '-' ? [{ name: text }] : readArguments([text], { valued }).flags) {
+      const isKnown = value !== undefined || valued.includes(name) || isIn(wrapper.switches, name);
+      if (isIn(wrapper.stops, name) || name === '--help' || name === '--version')
+        return { options, rest: [], isClosed: false };
+      if (!isKnown || isIn(wrapper.hides, name)) return { options, rest: words, isClosed: false, unknown: name };
+      options.push({ name, value: value ?? (valued.includes(name) ? words[index++]?.text : undefined) });
+    }
+  }
+  return { options, rest: words.slice(index), isClosed: false };
+}
 
 export function isIn(list: string | undefined, name: string): boolean {
   return name !== '' && (list?.split(/\s+/).includes(name) ?? false);

@@ -1,9 +1,15 @@
 import { fnmatch, globCanMatch } from '../../common/fnmatch.ts';
 import { didYouMean } from '../../common/text.ts';
-import { KNOWN_VALUES } from './known-values.ts';
+import { ADAPTERS } from '../adapters/catalogue.ts';
 import { patternsOf } from './match.ts';
 import { shadowedRules } from './shadowing.ts';
 import { type AdmissionPolicy, type AdmissionRule, AXES, type Axis, TASK_TYPES } from './types.ts';
+
+/** The values that an axis usually has. Others are possible, since a launch may declare its own. */
+export const KNOWN_VALUES = {
+  adapter: [...ADAPTERS.map(({ id }) => id), 'generic', 'auto'],
+  sandbox: ['none', 'worktree', 'bwrap', 'srt', 'docker', 'podman', 'kubernetes'],
+} as const;
 
 /** The second pattern takes milliseconds to build, which only a name beyond ASCII pays. */
 const isNameGlob = (text: string) =>
@@ -14,8 +20,10 @@ export function lintAdmission({ rules }: AdmissionPolicy): { ruleId: string; mes
   const winners = shadowedRules(rules);
   return rules.flatMap((rule) => {
     const missed = slips(rule);
-    const messages = missed.length > 0 ? missed : shadowing(winners.get(rule));
-    return messages.map((message) => ({ ruleId: rule.id, message: `rule \`${rule.id}\` ${message}` }));
+    const winner = winners.get(rule);
+    if (missed.length > 0 || !winner) return missed.map((message) => ({ ruleId: rule.id, message }));
+    const cause = `the ${winner.effect} rule \`${winner.id}\` decides every spawn that it matches`;
+    return { ruleId: rule.id, message: `rule \`${rule.id}\` is shadowed: ${cause}` };
   });
 }
 
@@ -40,14 +48,15 @@ export function whyImpossible(axis: Axis, pattern: string): string | undefined {
 
 /** Patterns that match no known adapter or sandbox, and are probably slips for one. */
 export function nearMisses({ rules }: AdmissionPolicy): string[] {
-  return rules.flatMap((rule) => slips(rule).map((message) => `rule \`${rule.id}\` ${message}`));
+  return rules.flatMap(slips);
 }
 
 function slips(rule: AdmissionRule): string[] {
   return (['adapter', 'sandbox'] as const).flatMap((axis) =>
     patternsOf(rule, axis).flatMap((pattern) => {
       const hint = slipFor(pattern, KNOWN_VALUES[axis]);
-      return hint ? `has \`${pattern}\` in \`${AXES[axis]}\`, which matches no known ${axis}: ${hint}` : [];
+      const has = `rule \`${rule.id}\` has \`${pattern}\` in \`${AXES[axis]}\``;
+      return hint ? `${has}, which matches no known ${axis}: ${hint}` : [];
     }),
   );
 }
@@ -59,13 +68,6 @@ function slipFor(pattern: string, known: readonly string[]): string | undefined 
   const words = lowered.split(/[^a-z]+/);
   const meant = known.find((value) => words.includes(value) || fnmatch(lowered, value));
   // Two edits lead from any short name to another.
-  return didYouMean(meant ?? pattern, meant || pattern.length > 4 ? known : known.filter(hasLettersOf(lowered)));
-}
-
-function hasLettersOf(word: string): (value: string) => boolean {
-  return (value) => [...word].every((letter) => value.includes(letter));
-}
-
-function shadowing(winner: AdmissionRule | undefined): string[] {
-  return winner ? [`is shadowed: the ${winner.effect} rule \`${winner.id}\` decides every spawn that it matches`] : [];
+  const hasItsLetters = (value: string) => [...lowered].every((letter) => value.includes(letter));
+  return didYouMean(meant ?? pattern, meant || pattern.length > 4 ? known : known.filter(hasItsLetters));
 }

@@ -25,11 +25,7 @@ export function matchRule(
   return keys && { name: `roles.${role}`, keys };
 }
 
-/**
- * Those of the requested keys that the agent may have, sorted. The storage scrub is a later stage.
- * @throws {UnknownCredentialKeyError} for a name outside a non-empty `known_keys`, even when scoping is off.
- * @throws {AgentNotScopedError} when scoping is on and no rule covers the agent.
- */
+/** Those of the requested keys that the agent may have, sorted. A name outside `known_keys` is refused even when scoping is off. */
 export function scopedCredentialKeys(
   policy: CredentialPolicy,
   identity: AgentIdentity,

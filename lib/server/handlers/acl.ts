@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { text } from '../../common/validate.ts';
+import { effectivePermissions, whoCan } from '../../rules/acl/acl.ts';
 import { parsePermission } from '../../rules/acl/permission.ts';
 import { parsePrincipal } from '../../rules/acl/principal.ts';
-import { effectivePermissions, whoCan } from '../../rules/acl/queries.ts';
 import { parseResource } from '../../rules/acl/resource.ts';
 import { type AclAction, changeAcl, overridingAnswers } from '../../sessions/acl-changes.ts';
 import { type Context, handler } from '../handler.ts';
