@@ -27,6 +27,11 @@ test.each([
   expect(await probeBackends({ env, root, image: 'agent' })).toEqual([{ backend, fault }]);
 });
 
+test('a backend is tried from `/`, since the current directory may be closed to this account', async () => {
+  const { env, project: root } = withBackend('bwrap', '[ "$(pwd -P)" = / ]');
+  expect(await probeBackends({ env, root })).toEqual([{ backend: 'bwrap', fault: undefined }]);
+});
+
 test.each([
   ['kernel/apparmor_restrict_unprivileged_userns', '1', 'apparmor_parser -r /etc/apparmor.d/bwrap'],
   ['user/max_user_namespaces', '0', '`user.max_user_namespaces`'],

@@ -32,7 +32,8 @@ export function probeBackends(options: ProbeOptions): Promise<Probed[]> {
 
 export async function probeBackend(backend: LocalBackend, { env, root, image }: ProbeOptions): Promise<Probed> {
   const table = emptyTable([root], previewScratch(env));
-  const options = { env: clientVariables({ ...env, PATH: backendPath(env, table) }), timeoutMs: TIMEOUT_MS };
+  // Under `sudo -u`, the current directory may be closed to this account.
+  const options = { env: clientVariables({ ...env, PATH: backendPath(env, table) }), cwd: '/', timeoutMs: TIMEOUT_MS };
   try {
     const program = backendProgram(backend, env, table);
     const ask: Ask = async (...args) => {
