@@ -11,6 +11,9 @@ const TASKS = '/fleet/project/pay/task';
 const textOf = (index) => `${index} `.padEnd(65_536, 'x');
 const pastId = (index) => `past-${index.toString(16).padStart(8, '0')}`;
 const numbers = (length) => Array.from({ length }, (_, index) => index);
+const refusalOf = (host) => ({ host, port: 443, allowed: 0, refused: 1, reason: 'unlisted' });
+const TOKENS = { input_tokens: 1, output_tokens: 1, cache_read_tokens: 0, cache_write_tokens: 0 };
+const CHARGE = { ...TOKENS, provider: 'anthropic', model: 'm', usd: 1, requests: 1, estimated_requests: 0 };
 
 let world;
 let operator;
@@ -41,11 +44,11 @@ afterAll(closeWorlds);
 const asAgent = (call) => send(agent.hub, agent.token, call);
 const showOwn = (query = '') => asAgent({ url: `/v1/tasks/${agent.task}${query}` });
 
-/** Sends the requests on one connection, and takes no more than the start of the first answer. */
-async function unread(address, token, times = 1) {
+/** Takes no more than the start of the answer. */
+async function unread(address, token) {
   const socket = connect(address).on('error', () => {});
   const head = `GET /v1/tasks/${agent.task} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer ${token}\r\n\r\n`;
-  socket.write(head.repeat(times));
+  socket.write(head);
   await once(socket, 'readable');
   return { socket, status: Number(String(socket.read(12)).split(' ')[1]) };
 }
@@ -77,6 +80,52 @@ test('a listing holds what the ACL allows, and a page is full all the same', asy
   expect(await most.ok('listSessions', { all: true })).toEqual([]);
 });
 
+test('pages of every other listing join up to the whole, and its query shows a caller only its own refusals', async () => {
+  const store = await openStore({ stateDir: world.location.stateDir, project: 'pay' });
+  await store.transaction(async ({ egress, spending, trust }) => {
+    for (const index of numbers(5)) {
+      const [id, host] = [pastId(PAST - 1 - index), `h${index}.example.com`];
+      await egress.allow({ host: `allowed.${host}`, role: null });
+      await egress.count(index === 0 ? agent.session : id, refusalOf(host));
+      await trust.grant([{ kind: 'host', value: host }]);
+      await spending.add({ id, role: 'qa', task_id: null, payer: { line: [id], roles: ['qa'] } }, CHARGE);
+    }
+    await egress.count(agent.session, refusalOf('other.example.com'));
+    await egress.count(agent.session, refusalOf('third.example.com'));
+  });
+  await store.close();
+  for (const name of 'abc') await addUser(world, name, { '/fleet/secret/X': ['read'] });
+
+  for (const [name, input] of Object.entries({
+    listAcl: {},
+    effectiveAcl: { principal: 'user:a' },
+    whoAcl: { resource: '/fleet/secret/X', permission: 'read' },
+    listTokens: {},
+    listHosts: {},
+    refusedHosts: {},
+    listTrust: {},
+    usage: { by: 'session' },
+  })) {
+    const whole = await operator.ok(name, input);
+    const pages = [{ limit: 1 }, { offset: 1, limit: 1 }, { offset: 2 }, { offset: whole.length, limit: 9 }];
+    expect([name, whole.length > 2]).toEqual([name, true]);
+    expect(await Promise.all(pages.map((page) => operator.ok(name, { ...input, ...page })))).toEqual([
+      [whole[0]],
+      [whole[1]],
+      whole.slice(2),
+      [],
+    ]);
+    for (const bad of [{ limit: 0 }, { offset: -1 }])
+      expect((await operator.call(name, { ...input, ...bad })).status).toBe(400);
+  }
+  const none = await addUser(world, 'none');
+  const one = await addUser(world, 'one', { [`/fleet/agent/${agent.session}`]: ['read'] });
+  expect(await none.ok('refusedHosts')).toEqual([]);
+  expect((await one.ok('refusedHosts')).map(({ rule }) => rule)).toEqual(
+    ['h0', 'other', 'third'].map((name) => `${name}.example.com`),
+  );
+});
+
 test("a task's notes come whole to a caller who asks for no pages, and else in pages of bounded size", async () => {
   const whole = await world.json(['task', 'show', agent.task]);
   expect([whole.notes.length, whole.evidence.length, 'next' in whole]).toEqual([NOTES * 0.9, NOTES * 0.1, false]);
@@ -92,10 +141,10 @@ test("a task's notes come whole to a caller who asks for no pages, and else in p
 
 test('answers that a lease does not read count against it alone, until their connections close', async () => {
   const port = { host: '127.0.0.1', port: new URL(agent.hub).port };
-  const first = await unread(port, agent.token, 45);
-  expect([first.status, (await showOwn()).status]).toEqual([200, 429]);
+  const first = await Promise.all([1, 2, 3].map(() => unread(port, agent.token)));
+  expect([...first, await showOwn()].map(({ status }) => status)).toEqual([200, 200, 200, 429]);
   expect((await operator.ok('showTask', { task: agent.task, limit: 1 })).next).toBe(1);
-  first.socket.destroy();
+  for (const { socket } of first) socket.destroy();
   await until(async () => (await showOwn('?limit=2')).status === 200);
   const again = await Promise.all([1, 2, 3].map(() => unread(port, agent.token)));
   for (const { socket } of again) socket.destroy();

@@ -102,10 +102,12 @@ describe.each([
       for (const id of ['live', 'away', 'done-0', 'done-1', 'done-200']) await egress.count(id, refusal);
       await egress.count('live', { host: 'b.example.com', port: 443, allowed: 1, refused: 0 });
     });
-    const since = async (time) => (await store.refusals.since(time, 'here')).map(({ session_id }) => session_id);
+    const since = async (time, among) =>
+      (await store.egress.refusedSessions(time, 'here', among)).map(({ session_id }) => session_id);
     expect(await since(0)).toEqual(['live', 'done-200', 'done-1']);
-    expect(await store.refusals.since(999, 'here')).toEqual([
-      { ...refusal, session_id: 'live', name: 'refunds', role: 'qa', subject: null },
+    expect(await since(0, { byDefault: false, exceptions: ['done-1', 'away'] })).toEqual(['done-1']);
+    expect(await store.egress.refusedSessions(999, 'here')).toEqual([
+      { session_id: 'live', name: 'refunds', role: 'qa', subject: null },
     ]);
   });
 

@@ -1,12 +1,13 @@
-import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Broker } from '../gateway/broker.ts';
 import { BROKER_PATH } from '../gateway/grant.ts';
+import type { Answerer } from './connections.ts';
 import type { Api, Listener } from './handler.ts';
 import { apiListener } from './http.ts';
 import type { Load } from './load.ts';
 
 /** What an agent can reach over a network: the broker, the route table, and MCP over that. */
-export function agentListener(api: Api, listener: Listener): RequestListener {
+export function agentListener(api: Api, listener: Listener): Answerer {
   let broker: Promise<Broker> | undefined;
   return apiListener(api, listener, async (request, response, load) => {
     if (!request.url?.startsWith(BROKER_PATH)) return answerIfMcp(api, listener, request, response, load);
@@ -17,7 +18,7 @@ export function agentListener(api: Api, listener: Listener): RequestListener {
 }
 
 /** The same without the broker, which on a mounted socket would be a way out of a container that has no network. */
-export function leaseSocketListener(api: Api): RequestListener {
+export function leaseSocketListener(api: Api): Answerer {
   return apiListener(api, 'agents', (request, response, load) => answerIfMcp(api, 'agents', request, response, load));
 }
 

@@ -65,27 +65,26 @@ export async function dispatchLazily(api: Api, request: ApiRequest): Promise<unk
 
     isAudited = !route.launches; // The pipeline records its own refusals.
     const { listener, signal } = request;
-    const permits = (item: Fields) => access.allows(requirement(item));
     const parent = { ...route, resource: route.resource.replace(/\/\{\w+\}$/, '') };
     const permitted = () => access.beneath(requirement({}, parent));
-    return await HANDLERS[name].run({ ...api, access, listener, signal, permits, permitted }, fields);
+    return await HANDLERS[name].run({ ...api, access, listener, signal, permitted }, fields);
   } catch (error) {
     if (isAudited) await auditIfRefusal(api, caller, `${request.method} ${path}`, asSupervisorError(error));
     throw error;
   }
 }
 
-/** Who is asking. The agents' listeners take only what an agent holds: its lease, and its sub-agents' runner tokens. */
+/** Who is asking. An agent holds its lease and its sub-agents' runner tokens, and only those are counted. */
 export async function identify(
   { supervisor }: Api,
   { token, listener, load }: Pick<ApiRequest, 'token' | 'listener' | 'load'>,
 ): Promise<Caller> {
   const caller = await authenticate(supervisor, token);
-  if (listener === 'agents' && caller.kind !== 'lease' && caller.session?.tether !== 'parent') {
-    throw new RefusedError("the agents' port accepts lease tokens only");
-  }
-  await supervisor.throttle.countRequest(caller);
-  load?.countAgainst(caller);
+  const { kind, principal, session } = caller;
+  if (session && (kind === 'lease' || session.tether === 'parent')) {
+    await supervisor.throttle.countRequest(caller);
+    load?.countAgainst(principal, await supervisor.store.sessions.rootOf(session));
+  } else if (listener === 'agents') throw new RefusedError("the agents' port accepts lease tokens only");
   return caller;
 }
 

@@ -30,9 +30,7 @@ export interface Context extends Api {
   listener: Listener;
   /** Fires when the caller has gone. */
   signal: AbortSignal;
-  /** For a row with the `each` rule: whether the caller has its permission on one item. */
-  permits(item: Record<string, string>): boolean;
-  /** The same for all items at once, where the row's resource ends in the item's id. */
+  /** The items on which the caller has the row's permission, where the row's resource ends in an item's id. */
   permitted(): Selection;
 }
 

@@ -1,10 +1,11 @@
-import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { ListenOptions } from 'node:net';
 import { asSupervisorError, RefusedError, UsageError } from '../common/errors.ts';
 import { isLoopback } from '../common/loopback.ts';
 import type { NamedFiles } from '../protocol/call.ts';
 import { NAMED_FILE_HEADERS } from '../protocol/call.ts';
 import { authenticate } from '../sessions/access.ts';
+import { type Answerer, answerWith } from './connections.ts';
 import { auditIfRefusal, dispatchLazily } from './dispatch.ts';
 import type { Api, Listener } from './handler.ts';
 import { Load } from './load.ts';
@@ -18,9 +19,9 @@ const DRAIN_MS = 1000;
 /** Answers some requests before the route table sees them, and says whether it did. */
 export type Extension = (request: IncomingMessage, response: ServerResponse, load: Load) => Promise<boolean>;
 
-export function apiListener(api: Api, listener: Listener, extension?: Extension): RequestListener {
+export function apiListener(api: Api, listener: Listener, extension?: Extension): Answerer {
   return async (request, response) => {
-    const load = new Load(request, response);
+    const load = new Load(response);
     const { signal } = load;
     try {
       await refuseBrowsers(api, request);
@@ -38,8 +39,8 @@ export function apiListener(api: Api, listener: Listener, extension?: Extension)
   };
 }
 
-export function httpServer(listener: RequestListener): Server {
-  return createServer(SERVER_OPTIONS, listener);
+export function httpServer(answer: Answerer): Server {
+  return answerWith(createServer(SERVER_OPTIONS), answer);
 }
 
 export function listen(server: Server, options: ListenOptions): Promise<Server> {

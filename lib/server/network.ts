@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { messageOf, PolicyError } from '../common/errors.ts';
 import type { Settings } from '../policy/types.ts';
 import { agentListener } from './agent-listener.ts';
+import { answerWith } from './connections.ts';
 import type { Api } from './handler.ts';
 import { httpServer, listen, SERVER_OPTIONS } from './http.ts';
 
@@ -16,14 +17,11 @@ export async function listenOnNetwork(api: Api, { host, port, tls }: NonNullable
   let server: Server;
   try {
     const identity = { cert: readFileSync(tls.cert), key: readFileSync(tls.key) };
-    server = createServer(
-      { ...SERVER_OPTIONS, handshakeTimeout: SERVER_OPTIONS.headersTimeout, ...identity },
-      listener,
-    );
+    server = createServer({ ...SERVER_OPTIONS, handshakeTimeout: SERVER_OPTIONS.headersTimeout, ...identity });
   } catch (error) {
     throw new PolicyError(`cannot use the certificate and key of \`listen.tls\`: ${messageOf(error)}`);
   }
-  return listen(server, { host, port });
+  return listen(answerWith(server, listener), { host, port });
 }
 
 export function urlOf(server: Server): string {

@@ -9,6 +9,9 @@ const RECORDED_REFUSALS = 100;
 /** How much of each second's processor time one lease's launches may take to judge. */
 const JUDGING_MS = 200;
 
+/** A second, of a sub-agent's runner. It needs a few, which a low limit for leases must not take from it. */
+const RUNNERS_REQUESTS = 50;
+
 const HOUR_MS = 3_600_000;
 
 /** Keeps a looping agent from monopolising the supervisor or filling the disk. */
@@ -28,10 +31,10 @@ export class Throttle {
   }
 
   async countRequest({ kind, principal }: Caller): Promise<void> {
-    if (kind !== 'lease') return;
-    const limit = (await this.#services.policy.access()).settings.limits.requestsPerSecond;
+    const { limits } = (await this.#services.policy.access()).settings;
+    const limit = kind === 'lease' ? limits.requestsPerSecond : RUNNERS_REQUESTS;
     if (this.#requests.add(principal) <= limit) return;
-    throw new SupervisorError('rate_limited', `a lease may make ${limit} requests a second`, {
+    throw new SupervisorError('rate_limited', `a ${kind} may make ${limit} requests a second`, {
       hint: 'slow down and try again',
     });
   }

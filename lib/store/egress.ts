@@ -1,11 +1,18 @@
+import type { Selection } from '../rules/acl/types.ts';
+import type { Subject } from '../rules/admission/types.ts';
 import type { EgressRow, Reason } from '../rules/egress/types.ts';
 import type { Sql } from './driver.ts';
+import { selected, where } from './listing.ts';
+
+/** The page asks every few seconds, so the answer must not grow with the number of finished sessions. */
+const FINISHED_SESSIONS = 200;
 
 /** A host that the operator has allowed. With no role, it is for every role. */
 export type StoredHost = { host: string; role: string | null };
 
 type Row = Omit<EgressRow, 'reason'> & { reason: Reason | null };
 type SessionRow = { session_id: string; role: string };
+type Refused<Stored> = SessionRow & { name: string | null; subject: Stored | null };
 
 /** The hosts that the operator has allowed, and what each session asked for. */
 export class EgressTable {
@@ -48,6 +55,22 @@ export class EgressTable {
       FROM sessions JOIN egress_counts counts ON session_id = id
       WHERE (ended_at IS NULL OR ended_at > ?) AND sessions.host = ? ORDER BY started_at DESC, counts.host, port`;
     return (await this.#sql.query<Row & SessionRow>(text, [time, host])).map(decode);
+  }
+
+  /** Those with a refusal, of this host's unfinished sessions and the last that ended after `time`. Newest first. */
+  async refusedSessions(time: number, host: string, among?: Selection): Promise<Refused<Subject>[]> {
+    const isRecent = `id IN (SELECT id FROM sessions WHERE ended_at IS NULL AND host = ? UNION ALL SELECT id FROM (
+      SELECT id FROM sessions WHERE ended_at > ? AND host = ? ORDER BY ended_at DESC LIMIT ${FINISHED_SESSIONS}) finished)`;
+    const { text, params } = where([
+      [isRecent, host, time, host],
+      selected(among),
+      ['EXISTS (SELECT 1 FROM egress_counts counts WHERE session_id = id AND counts.reason IS NOT NULL)'],
+    ]);
+    const rows = await this.#sql.query<Refused<string>>(
+      `SELECT id AS session_id, name, role, subject FROM sessions ${text} ORDER BY started_at DESC, id`,
+      params,
+    );
+    return rows.map((row) => ({ ...row, subject: JSON.parse(row.subject ?? 'null') }));
   }
 
   async remove(sessionId: string): Promise<void> {

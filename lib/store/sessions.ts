@@ -132,6 +132,11 @@ export class SessionTable {
     throw new SupervisorError('not_found', `there is no session \`${id}\``, { hint: '`ps --all` shows the sessions' });
   }
 
+  /** The id of the session at the top of its tree. */
+  async rootOf({ id, parent }: Session): Promise<string> {
+    return parent === null ? id : this.rootOf(await this.require(parent));
+  }
+
   async account(id: string): Promise<JsonObject | null> {
     const [row] = await this.#sql.query<{ account: string | null }>('SELECT account FROM sessions WHERE id = ?', [id]);
     return JSON.parse(row?.account ?? 'null');

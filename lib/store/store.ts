@@ -6,7 +6,6 @@ import { BrokerUsageTable } from './broker-usage.ts';
 import type { Database, Sharing, Sql, TransactionOptions } from './driver.ts';
 import { EgressTable } from './egress.ts';
 import { HostTable } from './hosts.ts';
-import { RecentRefusals } from './refusals.ts';
 import { migrating } from './schema.ts';
 import { SessionTable } from './sessions.ts';
 import { SpendingTable } from './spending.ts';
@@ -26,7 +25,6 @@ export class Tables {
   readonly spending: SpendingTable;
   readonly hosts: HostTable;
   readonly egress: EgressTable;
-  readonly refusals: RecentRefusals;
   readonly trust: TrustTable;
 
   constructor(sql: Sql, host: string) {
@@ -39,7 +37,6 @@ export class Tables {
     this.spending = new SpendingTable(sql);
     this.hosts = new HostTable(sql);
     this.egress = new EgressTable(sql);
-    this.refusals = new RecentRefusals(sql);
   }
 }
 

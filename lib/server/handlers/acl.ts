@@ -6,6 +6,7 @@ import { parsePrincipal } from '../../rules/acl/principal.ts';
 import { parseResource } from '../../rules/acl/resource.ts';
 import { type AclAction, changeAcl, overridingAnswers } from '../../sessions/acl-changes.ts';
 import { type Context, handler } from '../handler.ts';
+import { paged, pageOf } from '../paging.ts';
 
 const word = () => text(1024, 1);
 
@@ -27,17 +28,16 @@ export const ACL_HANDLERS = {
       (await wholeAcl(context)).check(principal, resource, parsePermission(permission)),
   ),
   effectiveAcl: handler(
-    () => ({ principal: word(), resource: z.optional(word()) }),
-    async (context, { principal, resource }) => effectivePermissions(await wholeAcl(context), principal, resource),
+    () => ({ principal: word(), resource: z.optional(word()), ...paged() }),
+    async (context, { principal, resource, ...page }) =>
+      pageOf(effectivePermissions(await wholeAcl(context), principal, resource), page),
   ),
   whoAcl: handler(
-    () => ({ resource: word(), permission: word() }),
-    async (context, { resource, permission }) => whoCan(await wholeAcl(context), resource, parsePermission(permission)),
+    () => ({ resource: word(), permission: word(), ...paged() }),
+    async (context, { resource, permission, ...page }) =>
+      pageOf(whoCan(await wholeAcl(context), resource, parsePermission(permission)), page),
   ),
-  listAcl: handler(
-    () => ({}),
-    async (context) => (await wholeAcl(context)).entries(),
-  ),
+  listAcl: handler(paged, async (context, page) => pageOf((await wholeAcl(context)).entries(), page)),
 
   grantAcl: change('grant'),
   denyAcl: change('deny'),

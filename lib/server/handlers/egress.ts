@@ -1,5 +1,7 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { text } from '../../common/validate.ts';
+import type { Selection } from '../../rules/acl/types.ts';
 import { isSideTraffic } from '../../rules/adapters/hosts.ts';
 import { canBeAllowed } from '../../rules/egress/explain.ts';
 import { canonicalHost } from '../../rules/egress/host.ts';
@@ -7,7 +9,9 @@ import { compileRules, judgeHost } from '../../rules/egress/judge.ts';
 import { ruleFor } from '../../rules/egress/rule.ts';
 import { MAX_ROWS, OTHERS, REASONS } from '../../rules/egress/types.ts';
 import { allowHosts, countEgress, profileRulesOf, revokeHosts, storedHostsOf } from '../../sessions/egress.ts';
+import type { Store } from '../../store/store.ts';
 import { handler } from '../handler.ts';
+import { paged, pageOf } from '../paging.ts';
 
 const RECENT_MS = 24 * 3_600_000;
 
@@ -17,10 +21,7 @@ const change = () => ({
 });
 
 export const EGRESS_HANDLERS = {
-  listHosts: handler(
-    () => ({}),
-    ({ supervisor }) => supervisor.store.egress.hosts(),
-  ),
+  listHosts: handler(paged, async ({ supervisor }, page) => pageOf(await supervisor.store.egress.hosts(), page)),
   allowHosts: handler(change, ({ supervisor, access }, input) =>
     allowHosts(supervisor, access.caller.principal, input),
   ),
@@ -28,25 +29,8 @@ export const EGRESS_HANDLERS = {
     revokeHosts(supervisor, access.caller.principal, input),
   ),
 
-  /** `rule` is what to give to `allowHosts`. A host that has been stored since is left out, as is side traffic. */
-  refusedHosts: handler(
-    () => ({}),
-    async ({ supervisor: { store }, permits }) => {
-      const stored = await store.egress.hosts();
-      const rows = await store.refusals.since(Date.now() - RECENT_MS, store.host);
-      const rulesOf = (role: string) => {
-        const allow = stored.filter((rule) => (rule.role ?? role) === role).map(({ host }) => host);
-        return [role, compileRules([{ mode: 'enforce', allow, deny: [] }])] as const;
-      };
-      const byRole = new Map([...new Set(rows.map(({ role }) => role))].map(rulesOf));
-      return rows.flatMap(({ subject, ...row }) => {
-        const rules = byRole.get(row.role);
-        const verdict = rules && judgeHost(rules, row);
-        const isSettled = verdict?.allowed && (verdict.exact || row.reason !== 'private');
-        const isOffered = canBeAllowed(row.reason) && !isSettled && !isSideTraffic(subject?.adapter ?? '', row.host);
-        return isOffered && permits({ session: row.session_id }) ? { ...row, rule: ruleFor(row) } : [];
-      });
-    },
+  refusedHosts: handler(paged, async ({ supervisor, permitted }, page) =>
+    pageOf(offers(supervisor.store, permitted()), page),
   ),
 
   reportEgress: handler(
@@ -72,3 +56,22 @@ export const EGRESS_HANDLERS = {
     },
   ),
 };
+
+/** `rule` is what to give to `allowHosts`. A host that has been stored since is left out, as is side traffic. */
+async function* offers(store: Store, among: Selection) {
+  const byRole = new Map<string, ReturnType<typeof compileRules>>();
+  for (const { subject, ...session } of await store.egress.refusedSessions(Date.now() - RECENT_MS, store.host, among)) {
+    const { role, session_id } = session;
+    const rules =
+      byRole.get(role) ?? compileRules([{ mode: 'enforce', allow: await storedHostsOf(store, role), deny: [] }]);
+    byRole.set(role, rules);
+    for (const { reason, ...row } of await store.egress.of(session_id)) {
+      if (!reason || !canBeAllowed(reason) || isSideTraffic(subject?.adapter ?? '', row.host)) continue;
+      const verdict = judgeHost(rules, row);
+      const isSettled = verdict.allowed && (verdict.exact || reason !== 'private');
+      if (!isSettled) yield { ...session, ...row, reason, rule: ruleFor(row) };
+    }
+    // A session's rows may give nothing to send, and so no other pause.
+    await nextTurn();
+  }
+}

@@ -5,6 +5,7 @@ import { text } from '../../common/validate.ts';
 import { readSecret } from '../../sessions/secrets.ts';
 import { createToken, listTokens, revokeToken } from '../../sessions/user-tokens.ts';
 import { handler } from '../handler.ts';
+import { paged, pageOf } from '../paging.ts';
 
 const DEFAULT_LIFETIME = '30d';
 const MAX_LIFETIME = '10y';
@@ -18,10 +19,7 @@ export const SECRET_HANDLERS = {
     }),
   ),
 
-  listTokens: handler(
-    () => ({}),
-    ({ supervisor }) => listTokens(supervisor),
-  ),
+  listTokens: handler(paged, async ({ supervisor }, page) => pageOf(await listTokens(supervisor), page)),
   createToken: handler(
     () => ({ principal: text(256, 1), expires: z.optional(text(32, 1)) }),
     ({ supervisor, access }, { principal, expires = DEFAULT_LIFETIME }) => {

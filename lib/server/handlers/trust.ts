@@ -4,15 +4,15 @@ import { isoTime } from '../../common/duration.ts';
 import { text } from '../../common/validate.ts';
 import { grantTrust, pendingOf, revokeTrust } from '../../sessions/trust.ts';
 import { handler } from '../handler.ts';
+import { paged, pageOf } from '../paging.ts';
 
 export const TRUST_HANDLERS = {
-  listTrust: handler(
-    () => ({}),
-    async ({ supervisor }) =>
-      (await supervisor.store.trust.items()).flatMap(({ kind, value, granted_at }) =>
-        granted_at === null ? [] : { kind, value, granted_at: isoTime(granted_at) },
-      ),
-  ),
+  listTrust: handler(paged, async ({ supervisor }, page) => {
+    const granted = (await supervisor.store.trust.items()).flatMap(({ kind, value, granted_at }) =>
+      granted_at === null ? [] : { kind, value, granted_at: isoTime(granted_at) },
+    );
+    return pageOf(granted, page);
+  }),
 
   pendingTrust: handler(
     () => ({ variables: z.optional(z.array(text(4096))), workdir: z.optional(text(4096, 1)) }),

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { GROUPINGS, type Grouping } from '../../store/spending.ts';
 import { handler } from '../handler.ts';
+import { paged, pageOf } from '../paging.ts';
 
 const GROUPING = `(${GROUPINGS.join('|')})`;
 
@@ -9,8 +10,11 @@ export const USAGE_HANDLERS = {
     () => ({
       since: z.optional(z.iso.datetime({ offset: true })),
       by: z.optional(z.string().check(z.regex(new RegExp(`^${GROUPING}(,${GROUPING})*$`)))),
+      ...paged(),
     }),
-    ({ supervisor }, { since, by = 'role' }) =>
-      supervisor.store.spending.since(since ? Date.parse(since) : 0, [...new Set(by.split(','))] as Grouping[]),
+    async ({ supervisor }, { since, by = 'role', ...page }) => {
+      const groupings = [...new Set(by.split(','))] as Grouping[];
+      return pageOf(await supervisor.store.spending.since(since ? Date.parse(since) : 0, groupings), page);
+    },
   ),
 };

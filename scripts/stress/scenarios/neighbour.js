@@ -16,6 +16,8 @@ export const cases = [
   { title: 'A neighbour that lists a long history', mode: 'listings', hasHistory: true },
   { title: 'A neighbour that sends the API awkward bodies', mode: 'bodies' },
   { title: 'A neighbour that sends the broker awkward bodies', mode: 'brokered' },
+  { title: 'A neighbour that keeps 3,000 idle connections open', mode: 'idle' },
+  { title: 'A neighbour that is refused without pause on 1,000 connections', mode: 'flood' },
 ];
 
 export async function play(rig, { mode, hasNotes, hasHistory, scaled }) {
