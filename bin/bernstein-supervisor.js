@@ -26,6 +26,9 @@ function load(specifier) {
   return modules.get(specifier);
 }
 
+/** Stands for what `get` gives, and calls it only when that is used. */
+load.onUse = (get) => new Proxy(get, { get: (_, key) => get()[key], apply: (_, __, args) => get()(...args) });
+
 function runChunk(specifier) {
   const [, pack, chunk] = /^#(\w+)\/(.*)/.exec(specifier);
   const loaded = { exports: {} };

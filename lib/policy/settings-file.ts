@@ -39,7 +39,9 @@ export function checkNoSettings({ settingsPath, settingsNamed }: Location, exist
 }
 
 export function settingsFrom(document: Field<unknown> | undefined, path: string, env: Environment): Settings {
-  const file = conform<SettingsBlock>(document ?? Field.root({}, 0, { offsets: new Map(), at: () => path }), validate);
+  const file = document
+    ? conform<SettingsBlock>(document, validate)
+    : (Field.root({}, 0, { offsets: new Map(), at: () => path }) as Field<SettingsBlock>);
   const { value } = file;
   const { limits, sandbox } = value;
   const home = homeDirectory(env);

@@ -5,7 +5,6 @@ import type { LaunchPlan } from '../launch/plan.ts';
 import { RunnerFile } from '../store/runner-file.ts';
 import { monotonicMs } from '../system/clock.ts';
 import { Restarts, relaunch } from './restarts.ts';
-import { runSession } from './run-session.ts';
 import { SessionTether } from './tether.ts';
 import type { Ending, Outcome, Run } from './types.ts';
 
@@ -61,6 +60,7 @@ async function warmUp({ guard }: Run): Promise<void> {
   await nextTurn();
   await nextTurn();
   guard?.start();
+  await import('./run-session.ts');
 }
 
 async function runOrReportFailure(
@@ -71,6 +71,7 @@ async function runOrReportFailure(
 ): Promise<Outcome> {
   try {
     run.onPlan?.(plan);
+    const { runSession } = await import('./run-session.ts');
     return await runSession(run, plan, tether, deadline);
   } catch (error) {
     const exit = { code: asSupervisorError(error).exitCode, signal: null };

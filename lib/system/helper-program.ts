@@ -1,7 +1,6 @@
 // The supervisor's own helpers start here. Agents never do: they start in runner/start-agent.ts.
 
 import { type ChildProcess, type StdioOptions, spawn, spawnSync } from 'node:child_process';
-import { execa } from 'execa';
 import type { Environment } from '../common/environment.ts';
 import { errnoOf } from '../common/errors.ts';
 import { spawnCarefully } from './careful-spawn.ts';
@@ -28,6 +27,7 @@ const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 
 /** Runs a helper to its end, with no shell. */
 export async function runHelper(argv: readonly string[], options: HelperOptions): Promise<HelperResult> {
+  const { execa } = await import('execa');
   const [program = '', ...args] = inheritingNohup(argv, options.env, options.cwd);
   const settings = {
     env: options.env,

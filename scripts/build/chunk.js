@@ -7,6 +7,11 @@ import { COMMON } from './options.js';
  * No export is assigned to after its chunk has run, so plain values do. A form that is missed here is a syntax error.
  */
 const REWRITES = [
+  [
+    /^import (\* as )?(\w+) from ("#(parse|glob)\/.+");$/gm,
+    (_, isWhole, name, source, pack) =>
+      `var ${name} = require.onUse(() => require(${source})${isWhole || pack === 'glob' ? '' : '.default'});`,
+  ],
   [/^import (".+");$/gm, (_, source) => `require(${source});`],
   [/^import (?:\* as )?(\w+) from (".+");$/gm, (_, name, source) => `var ${name} = require(${source});`],
   [

@@ -4,12 +4,16 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { chunkFunction } from './chunk.js';
-import { buildLatePack, LATE_IN_COMMAND } from './late-packages.js';
+import { buildLatePacks, LATE_IN_COMMAND } from './late-packages.js';
 import { COMMON, ROOT } from './options.js';
 
-/** A pack holds what its modules import, unless an earlier pack does. What is left over makes the pack `rest`. */
+/**
+ * A pack holds what its modules import, unless an earlier pack does. A launch may load `sandbox` or `embedded` alone, so
+ * what those two share makes the pack `shared`. What is left over makes the pack `rest`.
+ */
 const PACKS = {
   run: ['lib/cli/main.ts', 'lib/cli/launch/run.ts'],
+  agent: ['lib/runner/run-session.ts'],
   sandbox: ['lib/sandbox/enter.ts', 'lib/runner/network.ts'],
   embedded: ['lib/policy/settings-file.ts', 'lib/server/embedded.ts'],
   background: ['lib/cli/launch/internal.ts'],
@@ -28,12 +32,14 @@ const NATIVE = {
     })),
 };
 
-/** execa escapes each command for messages that we never show, by a pattern that costs 3% of a launch to compile. */
-const PLAIN_ESCAPES = {
-  name: 'plain-escapes',
+/** As it loads, execa makes a pattern for messages that we never show, and a table that nothing reads. */
+const LEAN_EXECA = {
+  name: 'lean-execa',
   setup: ({ onLoad }) =>
-    onLoad({ filter: /execa\/lib\/arguments\/escape\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace('= getSpecialCharRegExp();', '= /[^!-~]/gu;'),
+    onLoad({ filter: /(execa\/lib\/arguments\/escape|human-signals\/build\/src\/main)\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8')
+        .replace('= getSpecialCharRegExp();', '= /[^!-~]/gu;')
+        .replace('=getSignalsByNumber();', '= /* @__PURE__ */ getSignalsByNumber();'),
     })),
 };
 
@@ -44,7 +50,7 @@ export async function buildCommand() {
     outdir: 'dist/command',
     splitting: true,
     external: EXTERNAL,
-    plugins: [LATE_IN_COMMAND, NATIVE, PLAIN_ESCAPES],
+    plugins: [LATE_IN_COMMAND, NATIVE, LEAN_EXECA],
     mainFields: ['module', 'main'],
     define: { 'import.meta.url': 'packUrl', 'import.meta.dirname': '__dirname' },
     write: false,
@@ -62,25 +68,25 @@ export async function buildCommand() {
       .map(({ name, code }) => `"${name}": ${code}`);
     writeFileSync(join(ROOT, `dist/command/${pack}.js`), `(() => ({\n${members.join(',\n')}\n}))\n`);
   }
-  return [metafile, await buildLatePack(metafile.outputs)];
+  return [metafile, ...(await buildLatePacks(metafile.outputs))];
 }
 
 function assignPacks(outputs) {
-  const packOf = new Map();
-  const claim = (path, pack) => {
-    if (packOf.has(basename(path))) return;
-    packOf.set(basename(path), pack);
+  const users = new Map(Object.keys(outputs).map((path) => [path, new Set()]));
+  const use = (path, pack) => {
+    if (users.get(path).has(pack)) return;
+    users.get(path).add(pack);
     for (const { path: imported, kind, external } of outputs[path].imports) {
-      if (kind === 'import-statement' && !external) claim(imported, pack);
+      if (kind === 'import-statement' && !external) use(imported, pack);
     }
   };
   for (const [pack, modules] of Object.entries(PACKS)) {
     for (const module of modules) {
       const path = Object.keys(outputs).find((output) => outputs[output].entryPoint === module);
       if (path === undefined) throw new Error(`${module} starts no chunk, so it cannot be named in a pack`);
-      claim(path, pack);
+      use(path, pack);
     }
   }
-  for (const path of Object.keys(outputs)) claim(path, 'rest');
-  return packOf;
+  const nameOf = ([first = 'rest', second]) => (first === 'sandbox' && second === 'embedded' ? 'shared' : first);
+  return new Map([...users].map(([path, packs]) => [basename(path), nameOf(packs)]));
 }

@@ -1,4 +1,4 @@
-import { LineCounter, parseDocument } from 'yaml';
+import * as yaml from 'yaml';
 import { Field } from './field.ts';
 import { tooDeep, toPlainData } from './plain-data.ts';
 import { syntaxError } from './syntax-error.ts';
@@ -7,7 +7,7 @@ import { syntaxError } from './syntax-error.ts';
 export function parseYaml(text: string, path: string): Field<unknown> | undefined {
   // YAML counts a lone CR as a line break and the parser does not, so a first comment would swallow the file.
   const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const lines = new LineCounter();
+  const lines = new yaml.LineCounter();
   const at = (offset: number) => {
     const { line, col } = lines.linePos(offset);
     return `${path}:${line}:${col}`;
@@ -23,9 +23,9 @@ export function parseYaml(text: string, path: string): Field<unknown> | undefine
   return data === null ? undefined : Field.root(data, contents?.range[0] ?? 0, { at, offsets });
 }
 
-function parseSource(source: string, lineCounter: LineCounter, path: string) {
+function parseSource(source: string, lineCounter: yaml.LineCounter, path: string) {
   try {
-    return parseDocument(source, {
+    return yaml.parseDocument(source, {
       lineCounter,
       schema: 'core',
       resolveKnownTags: false,

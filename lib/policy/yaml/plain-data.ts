@@ -1,4 +1,5 @@
-import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
+import type { Alias, ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
+import * as yaml from 'yaml';
 import { PolicyError } from '../../common/errors.ts';
 import { type Offsets, quote } from './field.ts';
 
@@ -22,10 +23,10 @@ export function toPlainData(root: ParsedNode | null, at: (offset: number) => str
   function convert(node: ParsedNode | null, depth: number): unknown {
     if (node === null) return null;
     if (depth > MAX_DEPTH) throw tooDeep(at(node.range[0]));
-    if (isAlias(node)) return expand(node);
+    if (yaml.isAlias(node)) return expand(node);
     const before = size;
-    size += isScalar(node) ? 16 + node.source.length : 16;
-    const data = isScalar(node) ? node.value : isMap(node) ? mapping(node, depth + 1) : list(node, depth + 1);
+    size += yaml.isScalar(node) ? 16 + node.source.length : 16;
+    const data = yaml.isScalar(node) ? node.value : yaml.isMap(node) ? mapping(node, depth + 1) : list(node, depth + 1);
     if (node.anchor) anchors.set(node.anchor, { data, size: size - before });
     return data;
   }
