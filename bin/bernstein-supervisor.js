@@ -42,15 +42,15 @@ function chunksOf(pack) {
     // A cache holds its script's name, which must not be a path on the machine that built it.
     const filename = `bernstein-supervisor/dist/command/${pack}.js`;
     const cachedData = unread.has(`${pack}.js.cache`) ? take(`${pack}.js.cache`) : undefined;
-    const script = new Script(take(`${pack}.js`, 'utf8'), { filename, cachedData });
+    const script = new Script(take(`${pack}.js`).toString(), { filename, cachedData });
     packs.set(pack, { script, chunks: script.runInThisContext()(load) });
   }
   return packs.get(pack).chunks;
 }
 
-function take(name, encoding) {
+function take(name) {
   const file = unread.get(name);
-  const content = readFileSync(file, encoding);
+  const content = readFileSync(file);
   unread.delete(name);
   if (typeof file === 'number') closeSync(file);
   return content;

@@ -9,10 +9,12 @@ import type { PathLists, SandboxPlan } from './types.ts';
 
 /** A project's paths are opened like the operator's, but for what a sandbox exists to keep from an agent. */
 export function openForProject(table: MountTable, { project }: SandboxPlan, home: string, place: Place): void {
+  const paths = [...project.writable, ...project.readable];
+  if (paths.length === 0) return;
   const configuration = [...AGENTS.values()]
     .flatMap((files) => files(place).directories)
     .map((path) => follow(path).real);
-  for (const path of [...project.writable, ...project.readable]) {
+  for (const path of paths) {
     const { real } = follow(path);
     const isAgents = configuration.some((own) => isWithin(real, own) || isWithin(own, real));
     const isProjects = table.roots.some((root) => isWithin(root, real) || isWithin(real, root));

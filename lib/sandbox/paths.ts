@@ -39,12 +39,20 @@ export function follow(path: string): { real: string; links: string[]; names: st
   const links: string[] = [];
   const names: string[] = [];
   for (let real = resolve(path); ; ) {
-    const link = upwardFrom(real).findLast((step) => entryIfReachable(step)?.isSymbolicLink());
+    const link = firstLink(real);
     if (link === undefined || links.length === MAX_LINKS) return { real, links, names };
     links.push(link);
     names.push(real);
     real = join(resolve(dirname(link), readlinkSync(link)), real.slice(link.length));
   }
+}
+
+/** Most paths have none, and `realpath` tells that much sooner than a look at each step. */
+function firstLink(path: string): string | undefined {
+  const steps = upwardFrom(path);
+  const present = steps.find((step) => entryIfReachable(step)) ?? '/';
+  if (ifReachable(() => realpathSync.native(present)) === present) return undefined;
+  return steps.findLast((step) => entryIfReachable(step)?.isSymbolicLink());
 }
 
 /** The same for a file that has moved, and another for one that has taken its place. */

@@ -24,7 +24,7 @@ const EXTERNAL = ['winston', 'prom-client'];
 
 /** The two native packages' own ways to their binaries would cost a twentieth of a launch. */
 const STAND_INS = { koffi: 'koffi.js', 'node-gyp-build': 'sqlite-binary.js' };
-const NATIVE = {
+export const NATIVE = {
   name: 'native',
   setup: ({ onResolve }) =>
     onResolve({ filter: /^(koffi|node-gyp-build)$/ }, ({ path }) => ({

@@ -1,5 +1,6 @@
-// Every confined launch waits for this program, so it is one small file. It lies where koffi's loader finds its binary.
+// Every confined launch waits for this program, so it is one small file.
 import { build } from 'esbuild';
+import { NATIVE } from './command.js';
 import { COMMON } from './options.js';
 
 export async function buildSocketMaker() {
@@ -9,7 +10,7 @@ export async function buildSocketMaker() {
     outfile: 'dist/command/socket-maker.cjs',
     format: 'cjs',
     minify: true,
-    mainFields: ['module', 'main'],
+    plugins: [NATIVE],
     define: { 'import.meta.url': '__filename', 'import.meta.dirname': '__dirname' },
   });
 }

@@ -27,7 +27,10 @@ export interface AgentFiles {
 /** `projects` are the directories whose settings and transcripts are this project's. The first is the working one. */
 export type Place = { home: string; env: Variables; projects: readonly string[]; key: string };
 
-const under = (directory: string, names: string) => names.split(' ').map((name) => join(directory, name));
+const under = (directory: string, names: string) => {
+  const prefix = join(directory, '/');
+  return names.split(' ').map((name) => prefix + name);
+};
 const xdg = ({ home, env }: Place, name: string, fallback: string) => env[name] || join(home, fallback);
 
 export const AGENTS = new Map<string, (place: Place) => AgentFiles>(

@@ -1,11 +1,7 @@
 // Stands in for koffi in the command, and loads the binary that its loader would.
-import { readFileSync } from 'node:fs';
-import { packageFolder } from './package-folder.js';
+import { IS_MUSL, loadBinary } from './binary.js';
 
 const { platform, arch } = process;
-const isMusl = platform === 'linux' && readFileSync('/proc/self/maps', 'latin1').includes('/ld-musl-');
-const target = `${isMusl ? 'musl' : platform}_${arch === 'arm' ? 'armhf' : arch}`;
-const binary = { exports: {} };
-process.dlopen(binary, `${packageFolder(`@koromix/koffi-${platform}-${arch}`)}/${target}/koffi.node`);
+const target = `${IS_MUSL ? 'musl' : platform}_${arch === 'arm' ? 'armhf' : arch}`;
 
-export default binary.exports;
+export default loadBinary(`@koromix/koffi-${platform}-${arch}`, `${target}/koffi.node`);
