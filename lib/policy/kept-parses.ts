@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { removeIfPresent } from '../system/files.ts';
+import { replaceFile } from '../system/files.ts';
 import { BUILD_ID } from '../system/package.ts';
 import { sha256 } from '../system/sha256.ts';
 
@@ -28,15 +28,12 @@ export class KeptParses {
   }
 
   #write(file: string, bytes: Buffer): void {
-    const draft = `${file}.${process.pid}.tmp`;
     try {
       // Not recursive: a project that has no state yet gets none for this.
       if (!existsSync(this.#folder)) mkdirSync(this.#folder, 0o700);
-      writeFileSync(draft, bytes, { mode: 0o600, flush: true });
-      renameSync(draft, file);
+      replaceFile(file, bytes, { mode: 0o600, flush: true });
     } catch {
       // The next process parses the file again.
-      if (existsSync(draft)) removeIfPresent(draft);
     }
   }
 }

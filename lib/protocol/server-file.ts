@@ -1,8 +1,8 @@
-import { lstatSync, renameSync, writeFileSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { readIfPresent } from '../system/files.ts';
+import { readIfPresent, replaceFile } from '../system/files.ts';
 import { inspectProcess, type ProcessIdentity } from '../system/processes.ts';
 
 /** Where `serve` listens, or last did. The file outlives it, so that the next one takes the same port. */
@@ -16,9 +16,7 @@ export function readServerFile(stateDir: string): ServerFile | undefined {
 }
 
 export function writeServerFile(stateDir: string, content: ServerFile): void {
-  const path = join(stateDir, 'server.json');
-  writeFileSync(`${path}.new`, JSON.stringify(content), { mode: 0o600, flush: true });
-  renameSync(`${path}.new`, path);
+  replaceFile(join(stateDir, 'server.json'), JSON.stringify(content), { mode: 0o600, flush: true });
 }
 
 /** This project's running supervisor. */

@@ -92,6 +92,10 @@ export function entriesIn(directory: string): Dirent[] {
   return look(directory, () => readdirSync(directory, { withFileTypes: true })) ?? [];
 }
 
+export function namesIn(directory: string): string[] {
+  return ifReachable(() => readdirSync(directory)) ?? [];
+}
+
 export function entryIfReachable(path: string): Stats | undefined {
   return ifReachable(() => lstatSync(path, { throwIfNoEntry: false }));
 }

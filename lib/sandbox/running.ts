@@ -1,12 +1,12 @@
 // Acts on a running sandbox from outside. Whoever owns its user namespace has every capability over it.
-import { closeSync, openSync, readdirSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { findProgram } from '../system/find-program.ts';
 import { runHelperSync } from '../system/helper-program.ts';
 import { ownerOfNamespace } from '../system/namespaces.ts';
 import { ownCommand } from '../system/package.ts';
 import { inspectProcess, type ProcessInfo, readProc, signalProcess } from '../system/processes.ts';
 import type { Cover, MountTable } from './mount-table.ts';
-import { identityOf, ifReachable } from './paths.ts';
+import { identityOf, namesIn } from './paths.ts';
 import { SHOWN } from './scratch.ts';
 
 const TIMEOUT_MS = 60_000;
@@ -32,7 +32,7 @@ export function suspendBelow(init: number, table: MountTable): () => void {
 }
 
 function childrenOf(pid: number): number[] {
-  const threads = ifReachable(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  const threads = namesIn(`/proc/${pid}/task`);
   return threads.flatMap((thread) => readProc(`${pid}/task/${thread}/children`)?.match(/\d+/g)?.map(Number) ?? []);
 }
 
@@ -42,10 +42,10 @@ export function addCovers(init: number, covers: readonly Cover[], table: MountTa
   requireOurs(init, table);
   const mounts = openSync(`/proc/${init}/ns/mnt`, 'r');
   const owner = ownerOfNamespace(mounts);
-  const descriptors = owner === undefined ? [mounts] : [mounts, owner];
+  const descriptors = [mounts, ...owner];
   try {
     const nsenter = findProgram('nsenter', '/usr/bin:/bin:/run/current-system/sw/bin') ?? '/usr/bin/nsenter';
-    const enter = owner === undefined ? [] : [nsenter, '--user=/proc/self/fd/4', '--preserve-credentials', '--'];
+    const enter = owner.length === 0 ? [] : [nsenter, '--user=/proc/self/fd/4', '--preserve-credentials', '--'];
     const options = { env: {}, input: JSON.stringify(covers), descriptors, timeoutMs: TIMEOUT_MS };
     const { failure, stdout } = runHelperSync([...enter, ...ownCommand('internal', 'mount')], options);
     if (failure) throw new Error(`the sandbox could not add a mount (${stdout.toString() || `its helper ${failure}`})`);

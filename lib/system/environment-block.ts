@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { libc } from './libc.ts';
-import { readProc } from './processes.ts';
+import { statFields } from './processes.ts';
 
 const memcpy = libc<[to: Buffer, from: bigint, length: number], void>('void memcpy(void *, uintptr_t, size_t)');
 const memset = libc<[address: bigint, byte: number, length: number], void>('void memset(uintptr_t, int, size_t)');
@@ -13,9 +13,8 @@ const ENV_START = 50 - 3;
 
 /** Zeroes the memory that /proc/PID/environ shows, which root can read whatever else is done. Every variable is kept. */
 export function wipeEnvironmentBlock(): void {
-  const stat = readProc('self/stat');
-  if (stat === undefined) return;
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const fields = statFields('self');
+  if (fields === undefined) return;
   const [start = 0n, end = 0n] = fields.slice(ENV_START, ENV_START + 2).map(BigInt);
   const block = Buffer.alloc(Number(end - start));
   memcpy(block, start, block.length);

@@ -1,11 +1,14 @@
 import {
   closeSync,
+  constants,
   fstatSync,
   fsyncSync,
   linkSync,
   lstatSync,
   openSync,
   readFileSync,
+  readSync,
+  renameSync,
   unlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -28,16 +31,43 @@ export function removeIfPresent(path: string): void {
   }
 }
 
+type Writing = { mode: number; flush?: boolean };
+
 /** Makes a file unless it is there. Nobody sees half of it, and of several writers that race, one wins whole. */
-export function createIfAbsent(path: string, text: string, options: { mode: number; flush?: boolean }): void {
-  const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
+export function createIfAbsent(path: string, text: string, options: Writing): void {
   try {
-    writeFileSync(draft, text, { ...options, flag: 'wx' });
-    linkSync(draft, path);
+    fromDraft(path, text, options, linkSync);
   } catch (error) {
     if (errnoOf(error) !== 'EEXIST') throw error;
+  }
+}
+
+/** Nobody sees half of it, and a link at `path` is replaced, not followed. */
+export function replaceFile(path: string, content: string | Buffer, options: Writing = { mode: 0o600 }): void {
+  fromDraft(path, content, options, renameSync);
+}
+
+function fromDraft(path: string, content: string | Buffer, options: Writing, put: typeof renameSync): void {
+  const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
+  try {
+    writeFileSync(draft, content, { ...options, flag: 'wx' });
+    put(draft, path);
   } finally {
     removeIfPresent(draft);
+  }
+}
+
+/** At most 4 KB, and nothing of what cannot be read at once: an agent can put a pipe or a huge file there. */
+export function startOfFile(path: string): string {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    const buffer = Buffer.alloc(4096);
+    return buffer.toString('utf8', 0, readSync(fd, buffer, 0, buffer.length, 0));
+  } catch {
+    return '';
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -1,7 +1,8 @@
 // Node resets an ignored SIGHUP, both in itself and in each child. The command's first lines look before Node starts.
-import { accessSync, constants, statSync } from 'node:fs';
+
 import { resolve } from 'node:path';
 import type { Environment } from '../common/environment.ts';
+import { isExecutableFile } from './find-program.ts';
 
 let isIgnored = false;
 
@@ -21,15 +22,6 @@ export function inheritingNohup(argv: readonly string[], { PATH }: Environment, 
   if (!isIgnored) return argv;
   const [program = ''] = argv;
   const directories = program.includes('/') ? [''] : (PATH ?? '/usr/bin:/bin').split(':');
-  const canRun = directories.some((directory) => isProgram(resolve(cwd, directory, program)));
+  const canRun = directories.some((directory) => isExecutableFile(resolve(cwd, directory, program)));
   return canRun ? ['/bin/sh', '-c', 'trap "" HUP; exec "$@"', 'sh', ...argv] : argv;
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -31,12 +31,16 @@ const MS_PRIVATE = 1n << 18n;
 /** With no source, the path is mounted on itself. `replaces` first takes away the mount that is there. */
 export type NewMount = { path: string; source?: string; writable: boolean; replaces?: boolean };
 
-/** A descriptor for the user namespace that owns this namespace, unless that is our own. */
-export function ownerOfNamespace(namespace: number): number | undefined {
+/** A descriptor for the user namespace that owns this namespace, or none if that is our own. */
+export function ownerOfNamespace(namespace: number): [number] | [] {
   const owner = checked(ioctl(namespace, NS_GET_USERNS), 'the namespace');
-  if (fstatSync(owner).ino !== statSync('/proc/self/ns/user').ino) return owner;
+  if (!isOwnNamespace(owner, 'user')) return [owner];
   closeSync(owner);
-  return undefined;
+  return [];
+}
+
+export function isOwnNamespace(fd: number, kind: 'net' | 'user'): boolean {
+  return fstatSync(fd).ino === statSync(`/proc/self/ns/${kind}`).ino;
 }
 
 /**

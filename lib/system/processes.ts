@@ -55,11 +55,15 @@ export function readProc(path: string): string | undefined {
   }
 }
 
-/** proc_pid_stat(5). The fields follow the command's name, which may itself hold spaces and parentheses. */
-function readProcStat(pid: number): ProcessInfo | undefined {
+/** The fields of proc_pid_stat(5) from the third on. The name before them may itself hold spaces and parentheses. */
+export function statFields(pid: number | 'self'): string[] | undefined {
   const stat = readProc(`${pid}/stat`);
-  if (!stat) return undefined;
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return stat ? stat.slice(stat.lastIndexOf(')') + 2).split(' ') : undefined;
+}
+
+function readProcStat(pid: number): ProcessInfo | undefined {
+  const fields = statFields(pid);
+  if (fields === undefined) return undefined;
   // A process whose first thread alone has ended shows as a zombie too.
   const isZombie = (fields[0] === 'Z' || fields[0] === 'X') && Number(fields[17]) <= 1;
   const state = isZombie ? 'zombie' : fields[0] === 'T' ? 'stopped' : 'running';

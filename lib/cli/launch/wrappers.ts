@@ -1,13 +1,14 @@
 // The executables that `wrap` writes.
-import { closeSync, lstatSync, mkdirSync, openSync, readFileSync, readSync, renameSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../common/environment.ts';
 import { shellQuote } from '../../rules/adapters/shell-script.ts';
+import { replaceFile, startOfFile } from '../../system/files.ts';
 import { isExecutableFile, searchedDirectories } from '../../system/find-program.ts';
 import { packagePath } from '../../system/package.ts';
 
 /** A wrapper knows the others by these lines too, so they never change. */
-const MARK = Buffer.from('#!/bin/sh\n# Written by `bernstein-supervisor wrap`.\n');
+const MARK = '#!/bin/sh\n# Written by `bernstein-supervisor wrap`.\n';
 
 /** Replaces the file in one step, since a shell may be reading the old one. */
 export function writeWrapper(directory: string, agent: string, role: string, env: Environment): void {
@@ -21,10 +22,8 @@ export function writeWrapper(directory: string, agent: string, role: string, env
   };
   const template = readFileSync(packagePath('config/starters/wrapper.sh'), 'utf8');
   const script = template.replace(/@(\w+)@/g, (_, name) => shellQuote(values[name] ?? ''));
-  const draft = join(directory, `.${agent}.${process.pid}`);
   mkdirSync(directory, { recursive: true });
-  writeFileSync(draft, script, { mode: 0o755, flag: 'wx' });
-  renameSync(draft, join(directory, agent));
+  replaceFile(join(directory, agent), script, { mode: 0o755 });
 }
 
 /** The first program of that name on PATH that is no wrapper. */
@@ -39,13 +38,5 @@ export function isOccupied(path: string): boolean {
 }
 
 export function isWrapper(path: string): boolean {
-  if (!isExecutableFile(path)) return false;
-  const start = Buffer.alloc(MARK.length);
-  const file = openSync(path, 'r');
-  try {
-    readSync(file, start);
-  } finally {
-    closeSync(file);
-  }
-  return start.equals(MARK);
+  return isExecutableFile(path) && startOfFile(path).startsWith(MARK);
 }

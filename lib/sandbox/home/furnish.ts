@@ -13,7 +13,7 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { errnoOf } from '../../common/errors.ts';
-import { readIfPresent, removeIfPresent } from '../../system/files.ts';
+import { readIfPresent, removeIfPresent, replaceFile } from '../../system/files.ts';
 import { IS_LINUX } from '../../system/processes.ts';
 import { type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
 import { entryIfReachable, readPlain } from '../paths.ts';
@@ -46,15 +46,8 @@ export function furnish(table: MountTable, store: string, seeds: readonly Seed[]
     if (text === last) continue;
     mkdirSync(dirname(record), { recursive: true });
     if (text === undefined) removeIfPresent(record);
-    else writeWhole(record, text);
+    else replaceFile(record, text);
   }
-}
-
-/** Nobody sees half of it, and a link at `path` is replaced. */
-export function writeWhole(path: string, content: string | Buffer): void {
-  const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
-  writeFileSync(draft, content, { mode: 0o600, flag: 'wx' });
-  renameSync(draft, path);
 }
 
 /** The agent's changes are kept until the host's file changes. In JSON they are kept wherever the host's has not. */
@@ -63,7 +56,7 @@ function update(entry: string, last: string | undefined, text: string | undefine
   const [base, host, own] = [last ?? '{}', text, readPlain(entry)?.toString()].map(parseObject);
   if (text === undefined || !entryIfReachable(entry)?.isFile()) clear(entry);
   if (text !== undefined)
-    writeWhole(entry, base && host && own ? JSON.stringify(merged(base, host, own), null, 2) : text);
+    replaceFile(entry, base && host && own ? JSON.stringify(merged(base, host, own), null, 2) : text);
 }
 
 type Fields = Record<string, unknown>;

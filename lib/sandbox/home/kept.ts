@@ -1,10 +1,10 @@
 // The private homes that this user's sandboxes have left.
-import { chmodSync, closeSync, openSync, readdirSync, rmSync, type Stats } from 'node:fs';
+import { chmodSync, closeSync, openSync, rmSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { tryLock } from '../../system/flock.ts';
-import { entryIfReachable, ifReachable, readPlain } from '../paths.ts';
+import { entryIfReachable, namesIn, readPlain } from '../paths.ts';
 import { homesDirectory } from './homes.ts';
 
 /** `agent` is set for the home of an agent that had its login. */
@@ -51,8 +51,4 @@ function* walk(top: string): Generator<{ path: string; stats: Stats }> {
     yield { path, stats };
     if (stats.isDirectory()) for (const name of namesIn(path)) pending.push(join(path, name));
   }
-}
-
-function namesIn(directory: string): string[] {
-  return ifReachable(() => readdirSync(directory)) ?? [];
 }

@@ -1,8 +1,8 @@
 // A login that is saved by renaming cannot be a mount, and its directory holds too much to be shared. So each save is
 // passed on at once, either way: refresh tokens rotate, and the side that missed one would be signed out.
-import { removeIfPresent } from '../../system/files.ts';
+import { removeIfPresent, replaceFile } from '../../system/files.ts';
 import { entryIfReachable, readPlain } from '../paths.ts';
-import { parseObject, writeWhole } from './furnish.ts';
+import { parseObject } from './furnish.ts';
 
 /** Three files: the host's, the agent's, and what both last held. */
 export type Relay = { host: string; inside: string; agreed: string };
@@ -13,8 +13,8 @@ export function relayLogin({ host, inside, agreed }: Relay): void {
   // Signing out on the host ends the login, whatever the agent has saved.
   if (theirs === undefined) for (const path of [inside, agreed]) removeIfPresent(path);
   else if (theirs !== last) {
-    if (parseObject(theirs)) for (const path of [inside, agreed]) writeWhole(path, theirs);
+    if (parseObject(theirs)) for (const path of [inside, agreed]) replaceFile(path, theirs);
   } else if (ours !== undefined && ours !== last && parseObject(ours)) {
-    for (const path of [host, agreed]) writeWhole(path, ours);
+    for (const path of [host, agreed]) replaceFile(path, ours);
   }
 }

@@ -1,12 +1,13 @@
 // A socket stays in the network namespace in which it was made, and the namespace's owner has every right over it from
 // outside. So a short-lived helper makes sockets inside, and this process binds and serves them.
 import { once } from 'node:events';
-import { closeSync, fstatSync, openSync, statSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { printable } from '../../common/text.ts';
 import { startHelper } from '../../system/helper-program.ts';
+import { isOwnNamespace, ownerOfNamespace } from '../../system/namespaces.ts';
 import { packagePath } from '../../system/package.ts';
-import { makeChannel, ownerOf, receiveDescriptors } from './socket-calls.ts';
+import { makeChannel, receiveDescriptors } from './socket-calls.ts';
 
 /** Enough for the usual listeners, with some to spare. */
 const BATCH = 24;
@@ -15,7 +16,8 @@ const HELPER_TIMEOUT_MS = 30_000;
 export class Namespace {
   readonly #nsenter: string;
   readonly #network: number;
-  readonly #owner: number;
+  /** Root's sandbox has no user namespace of its own, and a process cannot join the one that it is in. */
+  readonly #owner: number[];
   readonly #spare = { tcp: [] as number[], udp: [] as number[] };
   #making: Promise<void> | undefined;
   #isClosed = false;
@@ -25,8 +27,8 @@ export class Namespace {
     this.#nsenter = nsenter;
     this.#network = openSync(`/proc/${pid}/ns/net`, 'r');
     try {
-      if (isOurs(this.#network, 'net')) throw new Error("it shares the host's network");
-      this.#owner = ownerOf(this.#network);
+      if (isOwnNamespace(this.#network, 'net')) throw new Error("it shares the host's network");
+      this.#owner = ownerOfNamespace(this.#network);
     } catch (error) {
       closeSync(this.#network);
       throw error;
@@ -49,7 +51,7 @@ export class Namespace {
   close(): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
-    for (const fd of [this.#network, this.#owner, ...this.#spare.tcp, ...this.#spare.udp]) closeSync(fd);
+    for (const fd of [this.#network, ...this.#owner, ...this.#spare.tcp, ...this.#spare.udp]) closeSync(fd);
   }
 
   async #make(): Promise<void> {
@@ -68,18 +70,13 @@ export class Namespace {
   }
 
   async #runMaker(kinds: string[], channel: number): Promise<void> {
-    // Root's sandbox has no user namespace of its own, and a process cannot join the one that it is in.
-    const user = isOurs(this.#owner, 'user') ? [] : ['--user=/proc/self/fd/5', '--preserve-credentials'];
+    const user = this.#owner.length === 0 ? [] : ['--user=/proc/self/fd/5', '--preserve-credentials'];
     const maker = [process.execPath, '--', packagePath('dist/command/socket-maker.cjs'), ...kinds];
     const argv = [this.#nsenter, '--net=/proc/self/fd/4', ...user, '--', ...maker];
-    const helper = startHelper(argv, {}, ['ignore', 'ignore', 'pipe', channel, this.#network, this.#owner]);
+    const helper = startHelper(argv, {}, ['ignore', 'ignore', 'pipe', channel, this.#network, ...this.#owner]);
     const timer = setTimeout(() => helper.kill('SIGKILL'), HELPER_TIMEOUT_MS);
     const ended = Promise.all([once(helper, 'exit'), helper.stderr ? text(helper.stderr) : '']);
     const [[code, signal], said] = await ended.finally(() => clearTimeout(timer));
     if (code !== 0) throw new Error(printable(said.trim()) || `nsenter ended with ${signal ?? `code ${code}`}`);
   }
-}
-
-function isOurs(fd: number, kind: 'net' | 'user'): boolean {
-  return fstatSync(fd).ino === statSync(`/proc/self/ns/${kind}`).ino;
 }

@@ -15,7 +15,6 @@ const IP_FREEBIND = 15;
 const MSG_CMSG_CLOEXEC = 0x40000000;
 const SIOCSIFADDR = 0x8916;
 const SIOCSIFNETMASK = 0x891c;
-const NS_GET_USERNS = 0xb701;
 
 const socket = libc<[number, number, number]>('int socket(int, int, int)');
 const socketpair = libc<[number, number, number, Int32Array]>('int socketpair(int, int, int, void *)');
@@ -24,7 +23,7 @@ const setsockopt = libc<[number, number, number, Int32Array, number]>(
 );
 const bind = libc<[number, Buffer, number]>('int bind(int, void *, unsigned int)');
 const connect = libc<[number, Buffer, number]>('int connect(int, void *, unsigned int)');
-const ioctl = libc<[number, number, 'void *', Buffer | null]>('int ioctl(int, unsigned long, ...)');
+const ioctl = libc<[number, number, 'void *', Buffer]>('int ioctl(int, unsigned long, ...)');
 const sendmsg = libc<[number, Buffer, number]>('long sendmsg(int, void *, int)');
 const recvmsg = libc<[number, Buffer, number]>('long recvmsg(int, void *, int)');
 /** Moving nothing, it tells where a buffer is. */
@@ -59,11 +58,6 @@ export function addAddress(fd: number, alias: number, address: string, mask: str
     Buffer.concat([Buffer.from(`lo:${alias}`.padEnd(16, '\0')), socketAddress(value, 0)], 40);
   checked('ioctl', ioctl(fd, SIOCSIFADDR, 'void *', request(address)));
   checked('ioctl', ioctl(fd, SIOCSIFNETMASK, 'void *', request(mask)));
-}
-
-/** The user namespace that owns a namespace. */
-export function ownerOf(namespace: number): number {
-  return checked('ioctl', ioctl(namespace, NS_GET_USERNS, 'void *', null));
 }
 
 export function sendDescriptors(channel: number, fds: readonly number[]): void {
