@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test } from '@jest/globals';
@@ -6,7 +6,7 @@ import { acknowledgeTear } from '../../lib/audit/acknowledge.ts';
 import { restoreDecisionRecords, writeDecisionRecord } from '../../lib/audit/decision-record.ts';
 import { queryChain } from '../../lib/audit/query.ts';
 import { testWith } from '../support/needs.ts';
-import { closeWorlds } from '../support/world.ts';
+import { closeWorlds, until } from '../support/world.ts';
 import { ChainWorld, event, verifyWithPython } from './support.ts';
 
 afterEach(closeWorlds);
@@ -144,6 +144,42 @@ test('decision records that have no copy yet are adopted', async () => {
   remove(world.options.recordsDir);
   restoreDecisionRecords(world.options);
   expect(world.read(earlier)).toBe('{}');
+});
+
+test('the next launch finishes a restoring of decision records that was cut short', async () => {
+  const world = new ChainWorld();
+  for (const id of ['qa-1', 'qa-2']) await writeDecisionRecord(world.options, id, DECISION);
+  const [first, second] = ['qa-1', 'qa-2'].map((id) => `.sdd/runtime/spawn_admission/${id}.json`);
+  const before = [world.read(first), world.read(second)];
+  remove(world.options.recordsDir);
+  const obstacle = world.write('.sdd/runtime', 'no folder');
+  expect(() => restoreDecisionRecords(world.options)).toThrow('cannot restore the decision records');
+  remove(obstacle);
+  // As a kill between the first record's opening and its write leaves them.
+  world.write('.sdd/runtime/spawn_admission/.gitignore', '*\n');
+  world.write(first, '');
+  await writeDecisionRecord(world.options, 'qa-3', DECISION);
+  expect([world.read(first), world.read(second)]).toEqual(before);
+});
+
+test('no draft that a kill could leave is made beside the records in the project', async () => {
+  const world = new ChainWorld();
+  await writeDecisionRecord(world.options, 'qa-1', DECISION);
+  remove(world.options.recordsDir);
+  const seen = new Set();
+  const watchers = ['.sdd/audit', '.sdd/runtime/spawn_admission'].map((folder) => {
+    mkdirSync(world.path(folder), { recursive: true });
+    return watch(world.path(folder), (_, name) => seen.add(name));
+  });
+  try {
+    await world.append(event(1));
+    await writeDecisionRecord(world.options, 'qa-2', DECISION);
+    await until(() => seen.has('qa-2.json'));
+  } finally {
+    for (const watcher of watchers) watcher.close();
+  }
+  const others = [...seen].filter((name) => !name.endsWith('.jsonl'));
+  expect(others.sort()).toEqual(['.chain.lock', '.gitignore', '.key-path', 'qa-1.json', 'qa-2.json']);
 });
 
 describe('another key', () => {

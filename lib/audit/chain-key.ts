@@ -3,8 +3,7 @@ import { closeSync, constants, existsSync, lstatSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
 import { printable } from '../common/text.ts';
-import { createIfAbsent } from '../system/files.ts';
-import { openRecordFile } from './folder.ts';
+import { fillIfEmpty, openRecordFile } from './folder.ts';
 import { readKey, readOrCreateKey } from './key.ts';
 import { wholeLinesOf } from './lines.ts';
 import { GENESIS, parseObject } from './record.ts';
@@ -35,8 +34,7 @@ export async function keyFor(keyPath: string, folders: string[]): Promise<Buffer
 }
 
 export function noteKeyPath(folder: string, keyPath: string): void {
-  const path = join(folder, KEY_NOTE);
-  if (!lstatSync(path, { throwIfNoEntry: false })) createIfAbsent(path, keyPath, { mode: 0o644 });
+  fillIfEmpty(join(folder, KEY_NOTE), keyPath);
 }
 
 /** Lines of another key that follow lines of this one are a tear. */

@@ -15,7 +15,7 @@ import { promisify } from 'node:util';
 import { checkName } from '../common/names.ts';
 import type { AdmissionDecision } from '../rules/admission/types.ts';
 import { createIfAbsent } from '../system/files.ts';
-import { openRecordFile, prepareFolder, recordError } from './folder.ts';
+import { fillIfEmpty, openRecordFile, prepareFolder, recordError } from './folder.ts';
 import { copyDirOf, hasRoot, makeStateDirectory, type Places } from './places.ts';
 import { pythonJson } from './python-json.ts';
 
@@ -75,20 +75,25 @@ export function decisionRecordPath(recordsDir: string, sessionId: string): strin
   return join(decisionRecordFolder(recordsDir), `${sessionId}.json`);
 }
 
+/** The mark is away meanwhile, so that the next launch finishes an exchange that was cut short. */
 function exchange({ recordsDir }: Places, copy: string): void {
+  const mark = join(copy, IN_STEP);
+  const wasInStep = existsSync(mark);
+  rmSync(mark, { force: true });
   const folder = prepareFolder(recordsDir, ...FOLDER);
-  copyMissing(folder, copy);
-  copyMissing(copy, folder);
-  writeFileSync(join(copy, IN_STEP), '');
+  copyMissing(folder, copy, wasInStep);
+  copyMissing(copy, folder, wasInStep);
+  writeFileSync(mark, '');
 }
 
-function copyMissing(from: string, to: string): void {
-  const present = new Set(readdirSync(to));
+/** One that was cut short may have left an empty file, which a listing does not show. */
+function copyMissing(from: string, to: string, wasInStep: boolean): void {
+  const whole = new Set(wasInStep ? readdirSync(to) : []);
   for (const entry of readdirSync(from, { withFileTypes: true })) {
-    if (!entry.isFile() || !entry.name.endsWith('.json') || present.has(entry.name)) continue;
+    if (!entry.isFile() || !entry.name.endsWith('.json') || whole.has(entry.name)) continue;
     const text = readFileSync(join(from, entry.name), 'utf8');
     // An empty one is still being written.
-    if (text !== '') createIfAbsent(join(to, entry.name), text, { mode: 0o644 });
+    if (text !== '') fillIfEmpty(join(to, entry.name), text);
   }
 }
 

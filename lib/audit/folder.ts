@@ -13,7 +13,7 @@ export function prepareFolder(recordsDir: string, ...names: string[]): string {
     path = join(path, name);
     makeDirectory(path);
   }
-  ignoreInGit(join(path, '.gitignore'));
+  fillIfEmpty(join(path, '.gitignore'), '*\n');
   return path;
 }
 
@@ -23,6 +23,20 @@ export function openRecordFile(path: string, flags: number, mode = 0o644): numbe
     return openSync(path, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK, mode);
   } catch (error) {
     throw errnoOf(error) === 'ELOOP' ? linkError(path) : error;
+  }
+}
+
+/**
+ * Makes a small file whose writers all have the same text, with no draft that a kill could leave in the project.
+ * An empty one is what a kill, a full disk or a power cut has left.
+ */
+export function fillIfEmpty(path: string, text: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.size) return;
+  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT);
+  try {
+    writeFileSync(fd, text);
+  } finally {
+    closeSync(fd);
   }
 }
 
@@ -53,17 +67,6 @@ function ownerOf(path: string): number | undefined {
     return lstatSync(path).uid;
   } catch {
     return path === dirname(path) ? undefined : ownerOf(dirname(path));
-  }
-}
-
-/** An empty one is what a full disk or a power cut has left. */
-function ignoreInGit(path: string): void {
-  if (lstatSync(path, { throwIfNoEntry: false })?.size) return;
-  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT);
-  try {
-    writeFileSync(fd, '*\n');
-  } finally {
-    closeSync(fd);
   }
 }
 
