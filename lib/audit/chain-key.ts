@@ -39,9 +39,9 @@ export function noteKeyPath(folder: string, keyPath: string): void {
 
 /** Lines of another key that follow lines of this one are a tear. */
 async function isForeign(folder: string, key: Buffer): Promise<boolean> {
-  const segments = allSegments(folder);
-  if (segments.length === 0 || (await findEnd(folder, key)).hmac !== GENESIS) return false;
-  for await (const line of wholeLinesOf(segments)) if (typeof parseObject(line)?.hmac === 'string') return true;
+  if ((await findEnd(folder, key)).hmac !== GENESIS) return false;
+  for await (const line of wholeLinesOf(allSegments(folder)))
+    if (typeof parseObject(line)?.hmac === 'string') return true;
   return false;
 }
 

@@ -130,11 +130,13 @@ export class AuditChain {
   async #catchUp(copy: string, pending: string): Promise<Buffer> {
     const folder = this.#folder;
     const { keyPath } = this.#options;
-    if (allSegments(folder).length === 0) for (const segment of allSegments(copy)) copySegment(segment, folder);
-    const key = await keyFor(keyPath, [folder, copy, pending]);
+    const [own, kept] = [allSegments(folder), allSegments(copy)];
+    if (own.length === 0) for (const segment of kept) copySegment(segment, folder);
+    const hasPending = existsSync(pending);
+    const key = await keyFor(keyPath, hasPending ? [folder, copy, pending] : [folder, copy]);
     for (const each of [folder, copy]) noteKeyPath(each, keyPath);
-    if (!(await continuesCopy(folder, copy))) await mendFromCopy(folder, copy, key);
-    if (existsSync(pending)) {
+    if (own.length > 0 && !(await continuesCopy(folder, own, kept))) await mendFromCopy(folder, copy, key);
+    if (hasPending) {
       await carryOver(allSegments(pending), folder, key);
       updateCopy(folder, copy);
       rmSync(pending, { recursive: true });

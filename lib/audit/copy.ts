@@ -6,39 +6,38 @@ import { basename, dirname, join } from 'node:path';
 import { syncDirectory } from '../system/files.ts';
 import { openRecordFile, prepareFolder } from './folder.ts';
 import { isDamagedArchive, readBytes } from './lines.ts';
-import { allSegments, liveSegments, type Segment } from './segments.ts';
+import { allSegments, type Segment } from './segments.ts';
 
 const CHUNK_BYTES = 1024 * 1024;
 
 /** Each line is signed over the one before it, so chains that agree at the end agree throughout, or fail to verify. */
 const COMPARED_BYTES = 2048;
 
-/** Whether the chain in `folder` still has all that its copy has. */
-export async function continuesCopy(folder: string, copy: string): Promise<boolean> {
-  const own = new Set(allSegments(folder).map(({ path }) => path));
-  const kept = allSegments(copy);
+/** Whether the `segments` in `folder` still have all that their copy has `kept`. */
+export async function continuesCopy(folder: string, segments: Segment[], kept: Segment[]): Promise<boolean> {
+  const own = new Set(segments.map(({ path }) => path));
   for (const segment of kept) {
     const twin = pathIn(folder, segment);
     const archive = { ...segment, path: join(folder, 'archive', `${segment.name}.gz`), archived: true };
     if (!segment.archived && own.has(archive.path) && !isStillLive(segment, folder)) {
       if (!(await isArchiveOf(archive, segment))) return false;
     } else if (!own.has(twin)) return false;
-    else if (segment === kept.at(-1) && !sameBytes(segment.path, twin, sizeOf(segment.path) - COMPARED_BYTES))
-      return false;
+    else if (segment === kept.at(-1)) return endsAlike(segment.path, twin);
   }
   return true;
 }
 
 /** Adds what the copy lacks. Only a finished segment is synced: the rest can be copied again after a power cut. */
 export function updateCopy(folder: string, copy: string): void {
-  const kept = new Set(allSegments(copy).map(({ path }) => path));
-  const lastKept = liveSegments(copy).at(-1)?.name ?? '';
+  const copied = allSegments(copy);
+  const kept = new Set(copied.map(({ path }) => path));
   const own = allSegments(folder);
   for (const segment of own) {
     const { name, archived } = segment;
     const live = { name, path: join(copy, name), archived: false };
     if (!archived) {
-      if (name === lastKept || !kept.has(live.path)) extend(live.path, segment.path, segment !== own.at(-1));
+      if (live.path === copied.at(-1)?.path || !kept.has(live.path))
+        extend(live.path, segment.path, segment !== own.at(-1));
     } else if (kept.has(live.path) ? !isStillLive(live, folder) : !kept.has(pathIn(copy, segment))) {
       copySegment(segment, copy);
       rmSync(live.path, { force: true });
@@ -64,7 +63,7 @@ export function pathIn(folder: string, { path, archived }: Segment): string {
 
 /** Whether the file at `other` has the bytes that `path` has from `start` to `end`, in the same place. */
 export function sameBytes(path: string, other: string, start = 0, end = sizeOf(path)): boolean {
-  let at = Math.max(0, start);
+  let at = start;
   for (const chunk of chunksOf(path, at, end)) {
     const [theirs] = chunksOf(other, at, at + chunk.length);
     if (!theirs?.equals(chunk)) return false;
@@ -75,6 +74,11 @@ export function sameBytes(path: string, other: string, start = 0, end = sizeOf(p
 
 export function sizeOf(path: string): number {
   return lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+function endsAlike(path: string, other: string): boolean {
+  const size = sizeOf(path);
+  return sameBytes(path, other, Math.max(0, size - COMPARED_BYTES), size);
 }
 
 /** An archive beside a live segment of its name is either still being written, or holds the earlier part of that day. */

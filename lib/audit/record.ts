@@ -15,9 +15,10 @@ export const MAX_LINE_BYTES = 256 * 1024 * 1024;
 export function signRecord(key: Buffer, prev_hmac: string, event: AuditEvent, time: Date) {
   const { actor, details, event_type, resource_id, resource_type } = event;
   const timestamp = time.toISOString().replace('Z', '000Z');
-  const record = { actor, details, event_type, prev_hmac, resource_id, resource_type, timestamp };
-  const hmac = mac(key, prev_hmac + pythonJson(record));
-  return { hmac, line: pythonJson({ ...record, hmac }) };
+  // The members are in order, and the signature goes between these two halves.
+  const before = `${pythonJson({ actor, details, event_type }).slice(0, -1)}, `;
+  const after = pythonJson({ prev_hmac, resource_id, resource_type, timestamp }).slice(1);
+  return signBetween(key, 1, prev_hmac, before, after);
 }
 
 export type SignedRecord = JsonObject & { hmac: string; prev_hmac: string };
@@ -41,8 +42,7 @@ export function relink(key: Buffer, prev_hmac: string, line: string) {
   const after = line
     .slice(at + member.length)
     .replace(`"prev_hmac": "${record.prev_hmac}"`, `"prev_hmac": "${prev_hmac}"`);
-  const hmac = signatureOf(key, record.scheme, prev_hmac + before + after);
-  return { hmac, line: `${before}"hmac": "${hmac}", ${after}` };
+  return signBetween(key, record.scheme, prev_hmac, before, after);
 }
 
 export function parseObject(line: string): JsonObject | undefined {
@@ -58,6 +58,11 @@ function isSigned(record: JsonObject): record is SignedRecord {
   if (typeof record.hmac !== 'string' || typeof record.prev_hmac !== 'string') return false;
   const names = Object.keys(record);
   return names.indexOf('hmac') === names.filter((name) => name < 'hmac').length;
+}
+
+function signBetween(key: Buffer, scheme: unknown, prev_hmac: string, before: string, after: string) {
+  const hmac = signatureOf(key, scheme, prev_hmac + before + after);
+  return { hmac, line: `${before}"hmac": "${hmac}", ${after}` };
 }
 
 function signatureOf(key: Buffer, scheme: unknown, signed: string): string {
