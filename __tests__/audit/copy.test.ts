@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, watch } from 
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test } from '@jest/globals';
-import { acknowledgeTear } from '../../lib/audit/acknowledge.ts';
 import { restoreDecisionRecords, writeDecisionRecord } from '../../lib/audit/decision-record.ts';
 import { queryChain } from '../../lib/audit/query.ts';
+import { acknowledgeTear } from '../../lib/audit/verify.ts';
 import { testWith } from '../support/needs.ts';
 import { closeWorlds, until } from '../support/world.ts';
 import { ChainWorld, event, verifyWithPython } from './support.ts';

@@ -2,10 +2,10 @@ import { appendFileSync, readFileSync, rmSync, statSync, truncateSync } from 'no
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test } from '@jest/globals';
-import { acknowledgeTear } from '../../lib/audit/acknowledge.ts';
 import { appendEvents } from '../../lib/audit/append.ts';
 import { GENESIS, signRecord } from '../../lib/audit/record.ts';
 import { sealEvent } from '../../lib/audit/tears.ts';
+import { acknowledgeTear } from '../../lib/audit/verify.ts';
 import { closeWorlds } from '../support/world.ts';
 import { ChainWorld, event, KEY } from './support.ts';
 

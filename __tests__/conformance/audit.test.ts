@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterEach, expect, test } from '@jest/globals';
-import { acknowledgeTear } from '../../lib/audit/acknowledge.ts';
 import { signRecord } from '../../lib/audit/record.ts';
+import { acknowledgeTear } from '../../lib/audit/verify.ts';
 import { ChainWorld, event, KEY } from '../audit/support.ts';
 import { closeWorlds, fixture } from '../support/world.ts';
 

@@ -2,17 +2,17 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
 import { appendEvents } from './append.ts';
-import { keyFor, noteKeyPath } from './chain-key.ts';
 import { continuesCopy, copySegment, updateCopy } from './copy.ts';
 import { prepareFolder, recordError } from './folder.ts';
-import { storedHead, storeHead } from './head.ts';
+import { type HeadStore, storedHead } from './head.ts';
+import { keyFor, noteKeyPath } from './key.ts';
 import { hasLateEvents, lateEvents } from './late-events.ts';
 import { ChainLock } from './lock.ts';
 import { carryOver, mendFromCopy } from './mend.ts';
 import { copyDirOf, hasRoot, makeStateDirectory, type Places } from './places.ts';
 import { pythonJson } from './python-json.ts';
 import { allSegments, CHAIN_FOLDER } from './segments.ts';
-import type { AuditEvent, HeadStore } from './types.ts';
+import type { AuditEvent } from './types.ts';
 
 export interface ChainOptions extends Places {
   keyPath: string;
@@ -27,10 +27,9 @@ const PENDING_FOLDER = 'pending';
 /** Brings the chain and its copy into step, for a reader. Where no supervisor has ever run it makes nothing. */
 export async function restoreChain(options: ChainOptions): Promise<void> {
   const copyDir = copyDirOf(options);
-  const folders =
-    copyDir === undefined
-      ? []
-      : [join(options.recordsDir, CHAIN_FOLDER), join(copyDir, CHAIN_FOLDER), join(copyDir, PENDING_FOLDER)];
+  const folders = copyDir
+    ? [join(options.recordsDir, CHAIN_FOLDER), join(copyDir, CHAIN_FOLDER), join(copyDir, PENDING_FOLDER)]
+    : [];
   const hasRecords = existsSync(options.stateDir) && folders.some((folder) => allSegments(folder).length > 0);
   if (!hasRecords && !hasLateEvents(options)) return;
   const chain = new AuditChain(options);
@@ -63,13 +62,11 @@ export class AuditChain {
     for (const event of events) checkSize(event);
     if (this.#waiting === undefined) {
       const batch: AuditEvent[] = [];
-      this.#waiting = {
-        events: batch,
-        written: this.#inTurn(() => {
-          this.#waiting = undefined;
-          return this.#write(batch);
-        }),
-      };
+      const written = this.#inTurn(() => {
+        this.#waiting = undefined;
+        return this.#write(batch);
+      });
+      this.#waiting = { events: batch, written };
     }
     this.#waiting.events.push(...events);
     await this.#waiting.written;
@@ -150,12 +147,10 @@ export class AuditChain {
     // A store that is down must not lose events, and a head that lags is safe. One that could not be checked
     // stays as it is, since it may be the only evidence of a cut.
     const [stored] = await Promise.allSettled([storedHead(heads)]);
-    const head = await appendEvents(this.#folder, key, stored.status === 'fulfilled' ? stored.value : undefined, [
-      ...late.events,
-      ...events,
-    ]);
+    const expected = stored.status === 'fulfilled' ? stored.value : undefined;
+    const head = await appendEvents(this.#folder, key, expected, [...late.events, ...events]);
     late.forget();
-    if (stored.status === 'fulfilled') await Promise.allSettled([storeHead(heads, head)]);
+    if (stored.status === 'fulfilled') await Promise.allSettled([heads.write(JSON.stringify(head))]);
   }
 }
 

@@ -1,10 +1,10 @@
 // The state directory's copy of the chain has the same files, and is always the project's chain or a start of it.
 
 import { createHash } from 'node:crypto';
-import { closeSync, constants, fdatasyncSync, lstatSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, fdatasyncSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { syncDirectory } from '../system/files.ts';
-import { openRecordFile, prepareFolder } from './folder.ts';
+import { openRecordFile, prepareFolder, sizeOf, withRecordFile } from './folder.ts';
 import { isDamagedArchive, readBytes } from './lines.ts';
 import { allSegments, type Segment } from './segments.ts';
 
@@ -72,10 +72,6 @@ export function sameBytes(path: string, other: string, start = 0, end = sizeOf(p
   return true;
 }
 
-export function sizeOf(path: string): number {
-  return lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
-}
-
 function endsAlike(path: string, other: string): boolean {
   const size = sizeOf(path);
   return sameBytes(path, other, Math.max(0, size - COMPARED_BYTES), size);
@@ -104,13 +100,10 @@ async function isArchiveOf(archive: Segment, live: Segment): Promise<boolean> {
 }
 
 function extend(path: string, source: string, sync: boolean): void {
-  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT);
-  try {
+  withRecordFile(path, constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT, (fd) => {
     for (const chunk of chunksOf(source, sizeOf(path))) writeFileSync(fd, chunk);
     if (sync) fdatasyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
+  });
 }
 
 function* chunksOf(path: string, start: number, end = sizeOf(path)): Generator<Buffer> {

@@ -26,18 +26,26 @@ export function openRecordFile(path: string, flags: number, mode = 0o644): numbe
   }
 }
 
+export function withRecordFile<T>(path: string, flags: number, use: (fd: number) => T): T {
+  const fd = openRecordFile(path, flags);
+  try {
+    return use(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function sizeOf(path: string): number {
+  return lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
 /**
  * Makes a small file whose writers all have the same text, with no draft that a kill could leave in the project.
  * An empty one is what a kill, a full disk or a power cut has left.
  */
 export function fillIfEmpty(path: string, text: string): void {
-  if (lstatSync(path, { throwIfNoEntry: false })?.size) return;
-  const fd = openRecordFile(path, constants.O_WRONLY | constants.O_CREAT);
-  try {
-    writeFileSync(fd, text);
-  } finally {
-    closeSync(fd);
-  }
+  if (sizeOf(path) > 0) return;
+  withRecordFile(path, constants.O_WRONLY | constants.O_CREAT, (fd) => writeFileSync(fd, text));
 }
 
 /** Names the path and the cause of a failure to `act`, such as `write the audit chain`. */

@@ -1,9 +1,41 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readFileSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { constants, existsSync, lstatSync, mkdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
+import { printable } from '../common/text.ts';
 import { createIfAbsent, syncDirectory } from '../system/files.ts';
-import { recordError } from './folder.ts';
+import { fillIfEmpty, recordError, withRecordFile } from './folder.ts';
+import { wholeLinesOf } from './lines.ts';
+import { GENESIS, parseObject } from './record.ts';
+import { allSegments } from './segments.ts';
+import { findEnd } from './tail.ts';
+
+/** Says where the chain's key was last seen. It goes into a refusal's text, and decides nothing. */
+const KEY_NOTE = '.key-path';
+
+/** The key with which to continue the chains in `folders`. None is made, or used, beside records of another key. */
+export async function keyFor(keyPath: string, folders: string[]): Promise<Buffer> {
+  const key = existsSync(keyPath) ? readKey(keyPath) : undefined;
+  const foreign: string[] = [];
+  for (const folder of folders) if (await isForeign(folder, key ?? randomBytes(32))) foreign.push(folder);
+  if (foreign.length === 0) return key ?? createKey(keyPath);
+  // Another first launch has made the key, and signed with it, in the meantime.
+  if (key === undefined && existsSync(keyPath)) return keyFor(keyPath, folders);
+
+  const noted = foreign.map(notedKeyPath).find(Boolean);
+  const theirs = noted ? `the key that was at \`${noted}\`` : 'another key';
+  const ours = `\`${keyPath}\` is ${key ? 'a different one' : 'missing'}`;
+  throw new SupervisorError('failed', `the audit chain is signed with ${theirs}, and ${ours}`, {
+    at: foreign[0],
+    hint:
+      "name the chain's key with BERNSTEIN_AUDIT_KEY_PATH; if that key is lost or the chain is someone else's, " +
+      `move ${foreign.map((folder) => `\`${folder}\``).join(' and ')} away`,
+  });
+}
+
+export function noteKeyPath(folder: string, keyPath: string): void {
+  fillIfEmpty(join(folder, KEY_NOTE), keyPath);
+}
 
 /** The key is the file's trimmed bytes. They are hex digits, but Bernstein does not decode them. */
 export function readKey(path: string): Buffer {
@@ -23,18 +55,30 @@ export function readKey(path: string): Buffer {
   }
 }
 
-export function readOrCreateKey(path: string): Buffer {
+/** Projects share the key, and have no lock in common, so the one that is read back may be another's. */
+function createKey(path: string): Buffer {
   try {
-    if (!statSync(path, { throwIfNoEntry: false })) createKey(path);
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    createIfAbsent(path, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
+    syncDirectory(dirname(path));
   } catch (error) {
     throw recordError('create the audit key', path, error);
   }
   return readKey(path);
 }
 
-/** Projects share the key, and have no lock in common. */
-function createKey(path: string): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  createIfAbsent(path, randomBytes(32).toString('hex'), { mode: 0o600, flush: true });
-  syncDirectory(dirname(path));
+/** Lines of another key that follow lines of this one are a tear. */
+async function isForeign(folder: string, key: Buffer): Promise<boolean> {
+  if ((await findEnd(folder, key)).hmac !== GENESIS) return false;
+  for await (const line of wholeLinesOf(allSegments(folder)))
+    if (typeof parseObject(line)?.hmac === 'string') return true;
+  return false;
+}
+
+function notedKeyPath(folder: string): string | undefined {
+  const path = join(folder, KEY_NOTE);
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const bytes = Buffer.alloc(1024);
+  const size = withRecordFile(path, constants.O_RDONLY, (fd) => readSync(fd, bytes));
+  return printable(bytes.toString('utf8', 0, size)).replaceAll('`', '');
 }

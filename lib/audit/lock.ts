@@ -1,12 +1,11 @@
-import { closeSync, constants, readdirSync } from 'node:fs';
+import { closeSync, constants, lstatSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
 import { isFileAt } from '../system/files.ts';
 import { tryLock, unlock } from '../system/flock.ts';
 import { unsuspended } from '../system/suspension.ts';
-import { sizeOf } from './copy.ts';
-import { openRecordFile, prepareFolder } from './folder.ts';
-import { CHAIN_FOLDER } from './segments.ts';
+import { openRecordFile, prepareFolder, recordError, sizeOf } from './folder.ts';
+import { allSegments, CHAIN_FOLDER, type Segment } from './segments.ts';
 
 const PATIENCE_MS = 10_000;
 
@@ -27,12 +26,8 @@ export class ChainLock {
       this.#fd ??= this.#open();
       const fd = this.#fd;
       // A lock on a file that has been removed or replaced keeps nobody out.
-      const done = await whileLocked(
-        fd,
-        'exclusive',
-        this.#path,
-        async () => isFileAt(this.#path, fd) && { result: await work() },
-      );
+      const ifInPlace = async () => isFileAt(this.#path, fd) && { result: await work() };
+      const done = await whileLocked(fd, 'exclusive', this.#path, ifInPlace);
       if (done) return done.result;
       this.close();
     }
@@ -49,12 +44,43 @@ export class ChainLock {
   }
 }
 
-export function lockPath(recordsDir: string): string {
+export type SizedSegment = Segment & { size: number };
+
+/**
+ * The segments that hold anything, with their sizes between two appends. A reader that stops at those sizes mistakes
+ * no append under way for a tear, and holds up no launch.
+ */
+export async function snapshotChain(recordsDir: string): Promise<SizedSegment[]> {
+  const folder = join(recordsDir, CHAIN_FOLDER);
+  const fd = openLock(recordsDir);
+  const measure = async () =>
+    allSegments(folder)
+      .map((segment) => ({ ...segment, size: lstatSync(segment.path).size }))
+      .filter(({ size }) => size > 0);
+  try {
+    return await (fd === undefined ? measure() : whileLocked(fd, 'shared', lockPath(recordsDir), measure));
+  } catch (error) {
+    throw recordError('read the audit chain', folder, error);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+function openLock(recordsDir: string): number | undefined {
+  try {
+    return openRecordFile(lockPath(recordsDir), constants.O_RDONLY);
+  } catch {
+    // A copy of a chain has no lock, and another user's is private. Both can still be read.
+    return undefined;
+  }
+}
+
+function lockPath(recordsDir: string): string {
   return join(recordsDir, CHAIN_FOLDER, '.chain.lock');
 }
 
 /** Polls, since a blocking flock could be neither timed out nor kept off the event loop. */
-export async function whileLocked<T>(
+async function whileLocked<T>(
   fd: number,
   kind: 'shared' | 'exclusive',
   path: string,

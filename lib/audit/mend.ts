@@ -2,8 +2,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { appendEvents } from './append.ts';
-import { copySegment, pathIn, sameBytes, sizeOf } from './copy.ts';
-import { prepareFolder } from './folder.ts';
+import { copySegment, pathIn, sameBytes } from './copy.ts';
+import { prepareFolder, sizeOf } from './folder.ts';
 import { wholeLinesOf } from './lines.ts';
 import { authenticRecord, type SignedRecord } from './record.ts';
 import { allSegments, type Segment } from './segments.ts';

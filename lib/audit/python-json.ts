@@ -1,8 +1,34 @@
 import type { Json } from '../common/json.ts';
 
+/** Python writes these for floats that JSON has no number for. */
+const NON_FINITE = /\\.|"|NaN|-?Infinity/g;
+
+/** JavaScript would round these. */
+export const BIG_INTEGERS = /\\.|"|(?<= |\[)-?\d{16,}(?=[,\]}])/g;
+
 /** The bytes of Python's `json.dumps(value, sort_keys=True, indent=indent)`, which Bernstein's verifier insists on. */
 export function pythonJson(value: Json, indent?: number): string {
   return encode(value, indent === undefined ? '' : '\n', ' '.repeat(indent ?? 0));
+}
+
+/** Turns the `literals` that stand outside strings into strings. Their pattern also matches escapes and quotes. */
+export function quoteLiterals(json: string, literals: RegExp): string {
+  let isInString = false;
+  let quoted = '';
+  let from = 0;
+  for (const { 0: token, index } of json.matchAll(literals)) {
+    if (token === '"') isInString = !isInString;
+    else if (!isInString) {
+      quoted += `${json.slice(from, index)}"${token}"`;
+      from = index + token.length;
+    }
+  }
+  return quoted + json.slice(from);
+}
+
+/** A line of Python's as JSON, with `NaN` and the infinities as strings. */
+export function strictJson(line: string): string {
+  return /NaN|Infinity/.test(line) ? quoteLiterals(line, NON_FINITE) : line;
 }
 
 function encode(value: Json, margin: string, step: string): string {

@@ -1,10 +1,9 @@
 import type { JsonObject } from '../common/json.ts';
 import { recordError } from './folder.ts';
 import { readLines } from './lines.ts';
-import { pythonJson } from './python-json.ts';
-import { strictJson } from './python-literals.ts';
+import { type SizedSegment, snapshotChain } from './lock.ts';
+import { pythonJson, strictJson } from './python-json.ts';
 import { parseObject } from './record.ts';
-import { type SizedSegment, snapshotChain } from './snapshot.ts';
 
 export interface Query {
   eventType?: string;

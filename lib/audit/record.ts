@@ -1,8 +1,7 @@
 // One line of the chain. Lines are held as latin1 text, so that a character is a byte and no byte is lost.
 import { createHmac, hkdfSync } from 'node:crypto';
 import type { JsonObject } from '../common/json.ts';
-import { pythonJson } from './python-json.ts';
-import { strictJson } from './python-literals.ts';
+import { pythonJson, strictJson } from './python-json.ts';
 import type { AuditEvent } from './types.ts';
 
 /** What the first record is chained to. */

@@ -1,13 +1,13 @@
 // What an append needs to know of the chain, found without reading more than its end.
 
-import { closeSync, constants, fstatSync, readSync } from 'node:fs';
-import { openRecordFile } from './folder.ts';
+import { constants, fstatSync, readSync } from 'node:fs';
+import { withRecordFile } from './folder.ts';
 import type { Head } from './head.ts';
 import { isDamagedArchive, readLines } from './lines.ts';
 import { authenticRecord, GENESIS, MAX_LINE_BYTES } from './record.ts';
 import { archivedSegments, liveSegments, type Segment } from './segments.ts';
 
-export interface SegmentTail {
+interface SegmentTail {
   segment: Segment;
   size: number;
   /** Of its last authentic line. */
@@ -16,7 +16,7 @@ export interface SegmentTail {
   torn: Buffer | undefined;
 }
 
-export interface ChainEnd {
+interface ChainEnd {
   /** What the next record is chained to. */
   hmac: string;
   /** The newest live segment that is not empty. */
@@ -51,8 +51,7 @@ export async function holdsHead(folder: string, key: Buffer, head: Head): Promis
 
 /** Reads backwards from `end`, twice as far each time, until it meets an authentic line. */
 function readTail(segment: Segment, key: Buffer, end = Number.POSITIVE_INFINITY): SegmentTail {
-  const fd = openRecordFile(segment.path, constants.O_RDONLY);
-  try {
+  return withRecordFile(segment.path, constants.O_RDONLY, (fd) => {
     const size = Math.min(end, fstatSync(fd).size);
     for (let length = FIRST_READ_BYTES; ; length *= 2) {
       const bytes = Buffer.alloc(Math.min(length, size));
@@ -62,9 +61,7 @@ function readTail(segment: Segment, key: Buffer, end = Number.POSITIVE_INFINITY)
       const isWhole = size === 0 || found?.end === bytes.length;
       return { segment, size, hmac: found?.hmac, torn: isWhole ? undefined : bytes.subarray(found?.end) };
     }
-  } finally {
-    closeSync(fd);
-  }
+  });
 }
 
 /** `end` counts the line's LF, even one that is missing. */

@@ -22,14 +22,13 @@ export function sealEvent(segment: string, size: number, torn: Buffer): AuditEve
 }
 
 /** Keeps the evidence of a cut, which moving the stored head would otherwise erase. */
-export function cutEvent({ segment, offset, hmac }: Head): AuditEvent {
-  return segmentEvent(END_CUT_OFF, 'audit-log', segment, { byte_offset: offset, missing_hmac: hmac });
+export function cutEvent({ segment, offset, hmac }: Head, more?: JsonObject): AuditEvent {
+  return segmentEvent(END_CUT_OFF, 'audit-log', segment, { byte_offset: offset, missing_hmac: hmac, ...more });
 }
 
 /** The same evidence, where the state directory's copy has made up for the loss. */
 export function restoredCutEvent(end: Head, set_aside: string | undefined, carried_over: number): AuditEvent {
-  const cut = cutEvent(end);
-  return { ...cut, details: { ...cut.details, restored: true, set_aside: set_aside ?? null, carried_over } };
+  return cutEvent(end, { restored: true, set_aside: set_aside ?? null, carried_over });
 }
 
 export function acknowledgementEvent(segment: string, offset: number, reason: string): AuditEvent {

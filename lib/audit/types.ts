@@ -8,9 +8,3 @@ export interface AuditEvent {
   resource_id: string;
   details: JsonObject;
 }
-
-/** Keeps the chain's head outside the chain, which alone cannot show that its end was cut off. */
-export interface HeadStore {
-  read(): Promise<string | undefined>;
-  write(head: string): Promise<void>;
-}

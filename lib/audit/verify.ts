@@ -1,11 +1,12 @@
-import { type ErrorReport, messageOf, reportOf } from '../common/errors.ts';
-import { type ChainOptions, restoreChain } from './chain.ts';
-import { type Finding, Findings } from './findings.ts';
+import { type ErrorReport, messageOf, reportOf, SupervisorError, UsageError } from '../common/errors.ts';
+import { AuditChain, type ChainOptions, restoreChain } from './chain.ts';
+import { type Finding, Findings, isAt } from './findings.ts';
 import { recordError } from './folder.ts';
 import { storedHead } from './head.ts';
 import { readKey } from './key.ts';
 import { isDamagedArchive, readLines } from './lines.ts';
-import { snapshotChain } from './snapshot.ts';
+import { snapshotChain } from './lock.ts';
+import { acknowledgementEvent } from './tears.ts';
 import { Walk } from './walk.ts';
 
 export type Verification = {
@@ -22,6 +23,8 @@ export type Verification = {
 };
 
 export type Progress = (events: number, fraction: number) => void;
+
+export type Acknowledgement = { segment: string; offset: number; reason: string };
 
 /** Checks every signature and link, and that the stored head is still in the chain. */
 export async function verifyChain(options: ChainOptions, onProgress?: Progress): Promise<Verification> {
@@ -66,4 +69,21 @@ export async function verifyChain(options: ChainOptions, onProgress?: Progress):
     omitted_findings: findings.omitted,
     acknowledged: findings.acknowledged,
   };
+}
+
+/** Records that the operator accepts a tear or a cut. Only one that verification reports can be acknowledged. */
+export async function acknowledgeTear(
+  options: ChainOptions,
+  { segment, offset, reason }: Acknowledgement,
+  onProgress?: Progress,
+): Promise<void> {
+  if (reason.trim() === '') throw new UsageError('the reason is empty', { hint: 'say what caused the tear' });
+  const { findings } = await verifyChain(options, onProgress);
+  if (!findings.some((finding) => isAt(finding, segment, offset))) {
+    throw new SupervisorError('not_found', `\`${segment}\` has no unacknowledged tear at byte ${offset}`, {
+      hint: '`audit verify` prints the segment and the offset of each tear',
+    });
+  }
+  const chain = new AuditChain(options);
+  await chain.append(acknowledgementEvent(segment, offset, reason)).finally(() => chain.close());
 }

@@ -1,10 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { type Acknowledgement, acknowledgeTear } from '../../audit/acknowledge.ts';
 import { restoreChain } from '../../audit/chain.ts';
 import { restoreDecisionRecords } from '../../audit/decision-record.ts';
 import { problemsOf, summaryOf } from '../../audit/describe.ts';
 import { queryChain } from '../../audit/query.ts';
-import { verifyChain } from '../../audit/verify.ts';
+import { type Acknowledgement, acknowledgeTear, verifyChain } from '../../audit/verify.ts';
 import { parseSince } from '../../common/duration.ts';
 import { isAgent } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
@@ -21,10 +20,8 @@ import {
 import { FOUND_SOMETHING, print, printJson } from '../terminal/output.ts';
 import { printProblems } from '../terminal/problems.ts';
 import { paint } from '../terminal/table.ts';
-import { chainOf } from './chain-of.ts';
+import { chainOf, restoreOrWarn, withProgress } from './chain-of.ts';
 import { printEventsAsJson, printEventTable } from './print-events.ts';
-import { withProgress } from './progress.ts';
-import { restoreOrWarn } from './restore.ts';
 
 type Options = ProjectOptions & JsonOption;
 type QueryOptions = Options & { eventType?: string; actor?: string; since?: string; limit: number };

@@ -1,4 +1,4 @@
-import { BIG_INTEGERS, quoteLiterals } from '../../audit/python-literals.ts';
+import { BIG_INTEGERS, quoteLiterals } from '../../audit/python-json.ts';
 import type { Match } from '../../audit/query.ts';
 import type { Json } from '../../common/json.ts';
 import { print, printDiagnostic, write } from '../terminal/output.ts';

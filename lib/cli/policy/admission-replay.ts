@@ -6,7 +6,7 @@ import { decisionRecordFolder, NOT_JUDGED, restoreDecisionRecords } from '../../
 import { POLICY_LIMIT, readPolicyBytes } from '../../policy/read-file.ts';
 import { admit, isForUnknownModel, wouldRefuse } from '../../rules/admission/evaluate.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../rules/admission/types.ts';
-import { restoreOrWarn } from '../audit/restore.ts';
+import { restoreOrWarn } from '../audit/chain-of.ts';
 import type { JsonOption, ProjectOptions } from '../options.ts';
 import { print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
