@@ -88,9 +88,7 @@ export const RESPONSES: Api = {
     toolType: ['tools.[].type', 'input.[].tools.[].type'],
     stored: ['previous_response_id', 'conversation', 'prompt'],
     itemType: ['input.[].type'],
-    more: [
-      ...under(['input.[].content.[].', 'input.[].output.[].'], ['image_url', 'file_id', 'file_url', 'file_data']),
-    ],
+    more: under(['input.[].content.[].', 'input.[].output.[].'], ['image_url', 'file_id', 'file_url', 'file_data']),
   }),
   answered: placesOf<AnswerMark>({
     // Of its events, only `error` has a `message`.

@@ -58,7 +58,7 @@ export class Broker {
       const { tab } = outgoing;
       const relayed = relay(this.#dispatcher, outgoing, response, tab?.answer).finally(tab?.settle);
       await Promise.race([relayed.catch(() => {}), delay(COUNT_AFTER_MS)]);
-      await Promise.all([relayed, countRelayed(this.#supervisor, { id, service }, outgoing.models)]);
+      await Promise.all([relayed, countRelayed(this.#supervisor, incoming, outgoing.models)]);
     } catch (error) {
       if (!response.headersSent) sendFailure(response, service, asSupervisorError(error));
     } finally {

@@ -53,10 +53,8 @@ export function destinationsFor(
   const parents = brokerGrantOf(parent);
   if (parents === undefined) {
     const held = granted.filter((name) => secrets.has(name) || env[name]);
-    return planDestinations(
-      upstreams,
-      new Map(held.map((name): [string, KeyHolder] => [name, secrets.has(name) ? 'supervisor' : 'caller'])),
-    );
+    const holders = new Map<string, KeyHolder>(held.map((name) => [name, secrets.has(name) ? 'supervisor' : 'caller']));
+    return planDestinations(upstreams, holders);
   }
   const moved = upstreams.find(({ namedIn }) => namedIn);
   if (moved)

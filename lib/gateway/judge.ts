@@ -1,5 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
+import { PROVIDERS } from '../rules/adapters/providers.ts';
+import { usualUpstream } from '../rules/adapters/upstreams.ts';
 import { admit, isWarning } from '../rules/admission/evaluate.ts';
 import { explainRefusal } from '../rules/admission/explain.ts';
 import type { AdmissionDecision } from '../rules/admission/types.ts';
@@ -8,12 +10,12 @@ import type { Share } from './allowance.ts';
 import type { Lessee } from './lessees.ts';
 import { BudgetSpent, type Meter, type Tab } from './meter/meter.ts';
 import { asProviderKey } from './placeholder.ts';
-import { recordRefusal, recordWarning } from './records.ts';
+import { audit, recordRefusal } from './records.ts';
 import type { Outgoing } from './relay.ts';
 import { type ModelRequest, readRequest } from './request.ts';
 import type { Service } from './services.ts';
 
-export interface Incoming {
+interface Incoming {
   /** The session's id. */
   id: string;
   service: Service;
@@ -45,7 +47,8 @@ export async function judgeRequest(
     );
     objection = decisions.find(({ allowed }) => !allowed) ?? decisions.find(isWarning);
     if (objection?.allowed === false) throw new RefusedError(explainRefusal(lessee.gates, objection).message);
-    if (objection) await recordWarning(supervisor, incoming, objection);
+    // `warn` mode lets it through.
+    if (objection) await audit(supervisor, incoming, 'broker_warning', objection);
 
     const secret = (await key?.read()) ?? '';
     const credentials = key ? service.authorize(secret, key.name, headers) : {};
@@ -63,7 +66,7 @@ async function destinationOf(supervisor: Using<'policy' | 'secrets'>, { routes, 
   const destination = routes.find((each) => each.provider === service.id);
   if (destination === undefined) {
     throw new RefusedError(`the broker has no ${service.id} key for this session`, {
-      hint: `set and grant \`${service.keyVariable}\``,
+      hint: `set and grant \`${PROVIDERS[service.id].keyVariable}\``,
     });
   }
   const { upstream, key } = destination;
@@ -75,5 +78,5 @@ async function destinationOf(supervisor: Using<'policy' | 'secrets'>, { routes, 
   const source = secrets.get(key.name);
   if (source === undefined) throw new RefusedError(`the operator's settings no longer list \`${key.name}\``);
   const read = async () => asProviderKey(key.name, await supervisor.secrets.read(key.name, source));
-  return { upstream: service.upstream(upstreams), key: { name: key.name, read } };
+  return { upstream: usualUpstream(service.id, upstreams), key: { name: key.name, read } };
 }

@@ -1,4 +1,3 @@
-import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Variables } from '../common/environment.ts';
 import { SupervisorError } from '../common/errors.ts';
@@ -9,7 +8,7 @@ import type { Session } from '../store/sessions.ts';
 import type { Spender } from '../store/spending.ts';
 import { type BrokerGrant, brokerGrantOf } from './grant.ts';
 import { LeaseWatch } from './lease-watch.ts';
-import { openPlaceholder } from './placeholder.ts';
+import { isPlaceholder, openPlaceholder } from './placeholder.ts';
 
 /** A live session whose placeholder was presented, with the keys which that carried. `root` is the top of its tree. */
 export type Lessee = BrokerGrant & { subject: Subject; keys: Variables; root: string; spender: Spender };
@@ -17,12 +16,10 @@ export type Lessee = BrokerGrant & { subject: Subject; keys: Variables; root: st
 /** For the lease whose end this process is not told of. */
 const FORGET_AFTER_MS = 5 * 60_000;
 
-type Known = { placeholder: Buffer; lessee: Lessee; watch: LeaseWatch; forget(): void };
-
 /** Tells whose a request is. It remembers what a placeholder opened, and asks each time whether its lease is live. */
 export class Lessees {
   readonly #supervisor: Using<'leases' | 'store' | 'location'>;
-  readonly #known = new Map<string, Known>();
+  readonly #known = new Map<string, { lessee: Lessee; watch: LeaseWatch; forget(): void }>();
 
   constructor(supervisor: Using<'leases' | 'store' | 'location'>) {
     this.#supervisor = supervisor;
@@ -35,9 +32,8 @@ export class Lessees {
       headers['x-goog-api-key'],
     ].filter((offered) => typeof offered === 'string');
     const known = this.#known.get(id);
-    if (known && offers.some((offered) => isSame(known.placeholder, offered)) && (await known.watch.isQuiet())) {
-      return known.lessee;
-    }
+    const isKnown = known && offers.some((offered) => isPlaceholder(offered, known.lessee.seal));
+    if (isKnown && (await known.watch.isQuiet())) return known.lessee;
     const session = await this.#supervisor.store.sessions.get(id);
     for (const offered of offers) {
       const lessee = session && (await this.#open(session, offered));
@@ -62,7 +58,7 @@ export class Lessees {
     if (!isLive) return undefined;
     const spender = { id, role, task_id, payer: payerOf(session) };
     const lessee = { ...broker, subject, keys, spender, root: line[0]?.id ?? id };
-    this.#remember(id, { placeholder: Buffer.from(offered), lessee, watch });
+    this.#remember(id, lessee, watch);
     return lessee;
   }
 
@@ -71,22 +67,17 @@ export class Lessees {
     return [...(session.parent ? await this.#lineOf(await sessions.require(session.parent)) : []), session];
   }
 
-  #remember(id: string, known: Omit<Known, 'forget'>): void {
+  #remember(id: string, lessee: Lessee, watch: LeaseWatch): void {
     const { leases } = this.#supervisor;
     const forget = () => {
       this.#known.delete(id);
-      known.watch.close();
+      watch.close();
       leases.off(id, forget);
       clearTimeout(timer);
     };
     const timer = setTimeout(forget, FORGET_AFTER_MS).unref();
     this.#known.get(id)?.forget();
-    this.#known.set(id, { ...known, forget });
+    this.#known.set(id, { lessee, watch, forget });
     leases.on(id, forget);
   }
-}
-
-function isSame(placeholder: Buffer, offered: string): boolean {
-  const bytes = Buffer.from(offered);
-  return bytes.length === placeholder.length && timingSafeEqual(placeholder, bytes);
 }

@@ -22,10 +22,15 @@ export function sealPlaceholder(keys: Variables): { placeholder: string; seal: S
   return { placeholder, seal: { key: key.toString('hex'), digest: sha256(placeholder) } };
 }
 
-/** The keys inside, or nothing for any text but the very placeholder. The digest is what authenticates it. */
-export function openPlaceholder(placeholder: string, { key, digest }: Seal): Variables | undefined {
-  if (sha256(placeholder) !== digest) return undefined;
-  const decipher = createDecipheriv(CIPHER, Buffer.from(key, 'hex'), COUNTER);
+/** The digest is what authenticates a placeholder. Comparing digests tells nothing of it by the time taken. */
+export function isPlaceholder(offered: string, { digest }: Seal): boolean {
+  return sha256(offered) === digest;
+}
+
+/** The keys inside, or nothing for any text but the very placeholder. */
+export function openPlaceholder(placeholder: string, seal: Seal): Variables | undefined {
+  if (!isPlaceholder(placeholder, seal)) return undefined;
+  const decipher = createDecipheriv(CIPHER, Buffer.from(seal.key, 'hex'), COUNTER);
   return JSON.parse(decipher.update(placeholder.slice(PREFIX.length), 'base64url').toString()).keys;
 }
 

@@ -80,19 +80,15 @@ export async function relay(
       onResponseStart(controller, status, headers) {
         if (status < 200) return;
         if (watcher) watcher.status = status;
+        const refuse = (why: string) => controller.abort(new SupervisorError('unavailable', `\`${upstream}\` ${why}`));
         // Passed back, a redirect would have the agent take its prompt to a host that no rule has judged.
         if (status >= 300 && status < 400 && headers.location) {
-          controller.abort(
-            new SupervisorError('unavailable', `\`${upstream}\` redirects, and the broker does not follow`),
-          );
-          return;
+          return refuse('redirects, and the broker does not follow');
         }
         const encoding = String(headers['content-encoding'] || 'identity').toLowerCase();
         const unpacker = UNPACKERS.get(encoding)?.();
         if (encoding !== 'identity' && unpacker === undefined) {
-          const why = `\`${upstream}\` answers in an encoding that the broker cannot search for the key`;
-          controller.abort(new SupervisorError('unavailable', why));
-          return;
+          return refuse('answers in an encoding that the broker cannot search for the key');
         }
         const mask = new KeyMask(secret, status);
         response.writeHead(status, mask.headers(without(headers, unpacker ? NOT_TRUE_UNPACKED : NOT_SENT_BACK)));

@@ -1,16 +1,11 @@
 import type { Json } from '../common/json.ts';
-import { PROVIDERS, type Provider, type ProviderUrls } from '../rules/adapters/providers.ts';
-import { usualUpstream } from '../rules/adapters/upstreams.ts';
+import type { Provider } from '../rules/adapters/providers.ts';
 import { type Api, CHAT, GENERATE_CONTENT, MESSAGES, RESPONSES } from './apis.ts';
 
 /** What the broker knows of one service. Paths are relative to the base URL that its SDK takes. */
 export interface Service {
   /** Its segment of the broker's URL. */
-  id: string;
-  /** The variable that a person sets to give it a key. */
-  keyVariable: string;
-  /** The only place to which a key that the supervisor holds is sent. */
-  upstream(configured: ProviderUrls): string;
+  id: Provider;
   /** Inference and token counts, by POST. The model is in the body, unless the pattern captures it. */
   calls: readonly { path: RegExp; api: Api; isFree?: true; isStreamed?: true }[];
   /** Model lists, by GET. */
@@ -44,7 +39,7 @@ const GEMINI_ERRORS: Record<number, string> = {
 
 export const SERVICES: readonly Service[] = [
   {
-    ...providerNamed('anthropic'),
+    id: 'anthropic',
     calls: [
       { path: /^\/v1\/messages$/, api: MESSAGES },
       { path: /^\/v1\/messages\/count_tokens$/, api: MESSAGES, isFree: true },
@@ -65,7 +60,7 @@ export const SERVICES: readonly Service[] = [
     },
   },
   {
-    ...providerNamed('openai'),
+    id: 'openai',
     calls: [
       { path: /^\/chat\/completions$/, api: CHAT },
       { path: /^\/responses(?:\/compact)?$/, api: RESPONSES },
@@ -79,7 +74,7 @@ export const SERVICES: readonly Service[] = [
     authorize: bearer,
   },
   {
-    ...providerNamed('gemini'),
+    id: 'gemini',
     calls: [
       { path: geminiCall('generateContent'), api: GENERATE_CONTENT },
       { path: geminiCall('streamGenerateContent'), api: GENERATE_CONTENT, isStreamed: true },
@@ -93,7 +88,3 @@ export const SERVICES: readonly Service[] = [
     authorize: (key) => ({ 'x-goog-api-key': key }),
   },
 ];
-
-function providerNamed(id: Provider): Pick<Service, 'id' | 'keyVariable' | 'upstream'> {
-  return { id, keyVariable: PROVIDERS[id].keyVariable, upstream: (configured) => usualUpstream(id, configured) };
-}

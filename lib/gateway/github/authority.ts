@@ -25,15 +25,12 @@ const EXTENSIONS = {
 export function createAuthority(now: Date): Authority {
   const [authority, server] = [party('bernstein-supervisor launch'), party('bernstein-supervisor gateway')];
   const everyAddress = [8, 32].map((size) => sequence(tagged(0x87, Buffer.alloc(size))));
+  const [permitted, excluded] = [tagged(0xa0, sequence(dnsName(WEB_HOST))), tagged(0xa1, ...everyAddress)];
   const ca = certify(authority, authority, now, [
     extension('basicConstraints', sequence(TRUE, integer(0)), TRUE),
     extension('keyUsage', bits(Buffer.of(0x04), 2), TRUE),
     extension('subjectKey', octets(authority.id)),
-    extension(
-      'nameConstraints',
-      sequence(tagged(0xa0, sequence(dnsName(WEB_HOST))), tagged(0xa1, ...everyAddress)),
-      TRUE,
-    ),
+    extension('nameConstraints', sequence(permitted, excluded), TRUE),
   ]);
   const cert = certify(server, authority, now, [
     extension('keyUsage', bits(Buffer.of(0x80), 7), TRUE),

@@ -6,10 +6,9 @@ import { hidingCloneTokens, passBack, sendOwn } from './answers.ts';
 import { readCommands, readJson } from './bodies.ts';
 import { type Asker, defaultBranchOf, requireClaim, requirePullRequest } from './lookups.ts';
 import { judgePush, MAX_REFS, type RefusedRef, refusalReport, type Update } from './push.ts';
-import { notListed, printable } from './refusals.ts';
 import { type Head, hostOf, type Route, routeOf, tokensOffered } from './request.ts';
 import { judgeFields, judgeLargeFiles } from './rest.ts';
-import { API_HOST, type GithubRules, listed } from './rules.ts';
+import { API_HOST, type GithubRules, listed, notListed, printable } from './rules.ts';
 import type { Outgoing, Upstream } from './upstream.ts';
 
 type Refusal = { reason: string; repository?: string; refs?: RefusedRef[] };
@@ -27,7 +26,7 @@ export interface Lease {
   record(event: GithubEvent, session?: string): Promise<void>;
 }
 
-export interface Arrival {
+interface Arrival {
   lease: Lease;
   web: Upstream;
   api: Upstream;

@@ -7,7 +7,7 @@ import type { Authority } from './authority.ts';
 import { exchange, type Lease } from './exchange.ts';
 import { type Dial, Upstream } from './upstream.ts';
 
-export interface GatewayOptions extends Lease {
+interface GatewayOptions extends Lease {
   authority: Authority;
   upstreams: { github: string; github_api: string };
   dial: Dial;
@@ -32,9 +32,7 @@ export class GithubGateway {
       web: new Upstream(upstreams.github, dial, ca),
       api: new Upstream(upstreams.github_api, dial, ca),
     };
-    this.#server = createServer({ cert, key, requestTimeout: 0 }, (request, response) =>
-      this.#answer(request, response),
-    );
+    this.#server = createServer({ cert, key, requestTimeout: 0 }, this.#answer.bind(this));
   }
 
   /** Takes a connection whose next bytes are a TLS hello. */

@@ -10,10 +10,10 @@ import {
 } from 'graphql';
 import { messageOf, RefusedError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
-import { quoted } from './refusals.ts';
 import { isObject } from './rest.ts';
+import { quoted } from './rules.ts';
 
-export interface Operation {
+interface Operation {
   document: DocumentNode;
   kind: 'query' | 'mutation';
   /** Those that it declares, with their defaults filled in. */

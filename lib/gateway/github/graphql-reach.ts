@@ -3,7 +3,7 @@
 // object's own plain values and go no further. A field that GitHub adds later leads outside.
 import type { FieldNode } from 'graphql';
 import { RefusedError } from '../../common/errors.ts';
-import { quoted } from './refusals.ts';
+import { quoted } from './rules.ts';
 
 export type Zone = 'root' | 'inside' | 'outside' | 'schema';
 

@@ -4,46 +4,42 @@ import { RefusedError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
 import { readOperation } from './graphql-document.ts';
 import { type Zone, zoneBelow } from './graphql-reach.ts';
-import { notAllowedWrite, notListed, quoted, requirePullRequests } from './refusals.ts';
 import { isObject, judgeFields } from './rest.ts';
-import { type GithubRules, listed } from './rules.ts';
+import { type GithubRules, listed, notAllowedWrite, notListed, quoted, requirePullRequests } from './rules.ts';
 import { judgeSearch } from './search.ts';
 
 /** An opaque id, which GitHub must say is of one of these types and in a listed repository. */
 export type Claim = { id: string; types: readonly string[] };
 
-/** `body` is what was judged, written anew, so that no other parser can read something else in it. */
-export type JudgedQuery = { body: JsonObject; claims: Claim[] };
-
 const MAX_CLAIMS = 20;
-const MUTATIONS = new Map([
-  [
-    'createPullRequest',
-    {
-      on: 'repositoryId',
-      types: ['Repository'],
-      fields: ['title', 'body', 'baseRefName', 'headRefName', 'draft', 'maintainerCanModify'],
-    },
-  ],
-  ['addComment', { on: 'subjectId', types: ['PullRequest'], fields: ['body'] }],
-  [
-    'addPullRequestReviewThreadReply',
-    { on: 'pullRequestReviewThreadId', types: ['PullRequestReviewThread'], fields: ['body'] },
-  ],
-  [
-    'addPullRequestReview',
-    { on: 'pullRequestId', types: ['PullRequest'], fields: ['body', 'event', 'commitOID', 'comments', 'threads'] },
-  ],
-]);
+/** `on` is the input that holds the id, and `fields` are the others that it may have. */
+const MUTATIONS: Record<string, { on: string; type: string; fields: string[] }> = {
+  createPullRequest: {
+    on: 'repositoryId',
+    type: 'Repository',
+    fields: ['title', 'body', 'baseRefName', 'headRefName', 'draft', 'maintainerCanModify'],
+  },
+  addComment: { on: 'subjectId', type: 'PullRequest', fields: ['body'] },
+  addPullRequestReviewThreadReply: {
+    on: 'pullRequestReviewThreadId',
+    type: 'PullRequestReviewThread',
+    fields: ['body'],
+  },
+  addPullRequestReview: {
+    on: 'pullRequestId',
+    type: 'PullRequest',
+    fields: ['body', 'event', 'commitOID', 'comments', 'threads'],
+  },
+};
 
-export function judgeGraphql(rules: GithubRules, request: JsonObject): JudgedQuery {
+/** `body` is what was judged, written anew, so that no other parser can read something else in it. */
+export function judgeGraphql(rules: GithubRules, request: JsonObject): { body: JsonObject; claims: Claim[] } {
   const { document, kind, variables, walk } = readOperation(request);
+  const judge = kind === 'query' ? judgeRead : judgeMutation;
   const claims: Claim[] = [];
   walk<Zone>('root', (field, zone) => {
     const name = field.name.value;
-    if (zone !== 'root' || name === '__typename') return zoneBelow(field, zone);
-    const given = argumentsOf(field, variables);
-    claims.push(...(kind === 'query' ? judgeRead(rules, name, given) : judgeMutation(rules, name, given)));
+    if (zone === 'root' && name !== '__typename') claims.push(...judge(rules, name, argumentsOf(field, variables)));
     return zoneBelow(field, zone);
   });
   if (claims.length > MAX_CLAIMS) throw new RefusedError(`a request may name at most ${MAX_CLAIMS} ids`);
@@ -62,11 +58,11 @@ function judgeRead(rules: GithubRules, name: string, given: JsonObject): Claim[]
 }
 
 function judgeMutation(rules: GithubRules, name: string, { input }: JsonObject): Claim[] {
-  const mutation = MUTATIONS.get(name);
+  const mutation = Object.hasOwn(MUTATIONS, name) && MUTATIONS[name];
   if (!mutation || !isObject(input)) throw notAllowedWrite(name);
   requirePullRequests(rules);
   judgeFields([mutation.on, 'clientMutationId', ...mutation.fields], input);
-  return [claim(input[mutation.on], mutation.types)];
+  return [claim(input[mutation.on], [mutation.type])];
 }
 
 function claim(id: unknown, types: readonly string[]): Claim {

@@ -47,10 +47,8 @@ async function ask({ api, token, signal }: Asker, target: string, body?: JsonObj
   });
   try {
     if (answer.statusCode === 200) return await readJson(answer);
-    throw new SupervisorError(
-      'unavailable',
-      `cannot judge this: GitHub answers ${answer.statusCode} for \`${target}\``,
-    );
+    const why = `GitHub answers ${answer.statusCode} for \`${target}\``;
+    throw new SupervisorError('unavailable', `cannot judge this: ${why}`);
   } finally {
     answer.resume();
   }

@@ -10,7 +10,7 @@ export function pktLine(content: Buffer | string): Buffer {
 }
 
 /** The lines before a stream's first flush, and the bytes that came after it. */
-export type Section = { lines: Buffer[]; rest: Buffer };
+type Section = { lines: Buffer[]; rest: Buffer };
 
 /** Reads a stream's first section, however it is cut into chunks, in time that is linear in its size. */
 export class SectionReader {

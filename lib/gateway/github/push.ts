@@ -39,11 +39,9 @@ export function readPush(lines: readonly Buffer[]): Push {
 
 /** The updates that the rules refuse. */
 export function judgePush(rules: GithubRules, updates: readonly Update[], defaultBranch?: string): RefusedRef[] {
+  const tooMany = updates.length > MAX_REFS && `a push may move at most ${MAX_REFS} refs`;
   return updates.flatMap((update) => {
-    const reason =
-      updates.length > MAX_REFS
-        ? `a push may move at most ${MAX_REFS} refs`
-        : objectionTo(update, rules, defaultBranch);
+    const reason = tooMany || objectionTo(update, rules, defaultBranch);
     return reason ? { ref: update.ref, reason } : [];
   });
 }

@@ -1,8 +1,16 @@
 // Judges a request by its method, address and headers. What its body must show is left to the route.
 import { RefusedError } from '../../common/errors.ts';
-import { notAllowedWrite, notListed, quoted, requirePullRequests } from './refusals.ts';
 import { type RestWrite, restWriteAt } from './rest.ts';
-import { API_HOST, type GithubRules, listed, WEB_HOST } from './rules.ts';
+import {
+  API_HOST,
+  type GithubRules,
+  listed,
+  notAllowedWrite,
+  notListed,
+  quoted,
+  requirePullRequests,
+  WEB_HOST,
+} from './rules.ts';
 import { isConfinedSearch } from './search.ts';
 
 export type Head = { method: string; target: string; headers: NodeJS.Dict<string[]> };

@@ -1,7 +1,7 @@
 // The writes of the REST API that open and comment on pull requests.
 import { RefusedError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
-import { notAllowedWrite, quoted } from './refusals.ts';
+import { notAllowedWrite, quoted } from './rules.ts';
 
 export type RestWrite = {
   /** What its body may hold. */

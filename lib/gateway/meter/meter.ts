@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { explainSpent, isSpent, type LimitSpent } from '../../common/budget.ts';
 import { RefusedError } from '../../common/errors.ts';
 import type { Using } from '../../sessions/supervisor.ts';
@@ -44,10 +44,8 @@ export class Meter {
   }
 
   async open(spender: Spender, unpriced: Omit<Call, 'prices'>, hasGone: () => boolean): Promise<Tab> {
-    const {
-      store: { spending },
-      policy,
-    } = this.#supervisor;
+    const { store, policy } = this.#supervisor;
+    const { spending } = store;
     const priced = async (): Promise<Call> => ({ ...unpriced, prices: (await policy.access()).settings.prices });
     const hold = (call: Call) => ({ request: randomUUID(), ...holdFor(call) });
     let held: Hold | undefined;
@@ -104,21 +102,9 @@ export class Meter {
     // Waiting takes no lock, which in a fleet is the whole project's.
     for (let mayFit = true; !hasGone(); mayFit = await hasRoom(store)) {
       if (mayFit && (await store.transaction(take, { unsynced: true }))) return;
-      await this.#nextChange();
+      await once(this.#events, 'settled', { signal: AbortSignal.timeout(LOOK_EVERY_MS) }).catch(() => {});
     }
     throw new Error('the agent has gone');
-  }
-
-  #nextChange(): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = () => {
-        clearTimeout(timer);
-        this.#events.off('settled', wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, LOOK_EVERY_MS);
-      this.#events.on('settled', wake);
-    });
   }
 
   #inTurn(id: string, work: () => Promise<void>): Promise<void> {
