@@ -37,7 +37,7 @@ const OPTIONS: ChartOptions<'bar'> = {
   },
 };
 
-export type Series = { label: string; backgroundColor: string; data: number[] };
+type Series = { label: string; backgroundColor: string; data: number[] };
 
 /** Dollars, stacked. */
 export function Bars({ label, labels, series }: { label: string; labels: string[]; series: Series[] }) {

@@ -7,13 +7,9 @@ import type { Live } from '../live.ts';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'quiet';
 type Parent = { children?: ComponentChildren };
+type PanelProps = Parent & { title: string; aside?: ComponentChildren; tone?: Tone };
 
-export function Panel({
-  title,
-  aside,
-  tone,
-  children,
-}: Parent & { title: string; aside?: ComponentChildren; tone?: Tone }) {
+export function Panel({ title, aside, tone, children }: PanelProps) {
   const id = useId();
   return (
     <section class={`panel ${tone ?? ''}`} aria-labelledby={id}>
@@ -31,7 +27,7 @@ export function Loaded<Data>({ live, children }: { live: Live<Data>; children(da
   return (
     <>
       {live.error && <Problem error={live.error} />}
-      {live.data === undefined ? !live.error && <p class="empty loading">Loading…</p> : children(live.data)}
+      {live.data === undefined ? !live.error && <p class="empty">Loading…</p> : children(live.data)}
     </>
   );
 }
@@ -86,5 +82,27 @@ export function Table({ kind = '', headings, children }: Parent & { kind?: strin
       </thead>
       <tbody>{children}</tbody>
     </table>
+  );
+}
+
+type ChoiceProps<Option> = {
+  name: string;
+  options: Option[];
+  prefix?: string;
+  chosen: Option;
+  choose(option: NoInfer<Option>): void;
+};
+
+/** One of a few, all in view. */
+export function Choice<Option extends string>({ name, options, prefix, chosen, choose }: ChoiceProps<Option>) {
+  return (
+    <fieldset class="choice" aria-label={name}>
+      {options.map((option) => (
+        <button key={option} type="button" aria-pressed={option === chosen} onClick={() => choose(option)}>
+          {prefix}
+          {option}
+        </button>
+      ))}
+    </fieldset>
   );
 }

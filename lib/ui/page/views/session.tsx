@@ -6,9 +6,8 @@ import type { SpawnAccount } from '../../../launch/verdict.ts';
 import { call, type Output } from '../api.ts';
 import { count, moment, short } from '../format.ts';
 import { useLive } from '../live.ts';
-import { Choice } from '../parts/choice.tsx';
 import { Meter } from '../parts/cost.tsx';
-import { Badge, Empty, Loaded, Message, Panel, Problem, Table } from '../parts/panel.tsx';
+import { Badge, Choice, Empty, Loaded, Message, Panel, Problem, Table } from '../parts/panel.tsx';
 import { lengthOf, nameOf, SessionLink, State, Stop, Task } from '../parts/session.tsx';
 import { Hosts } from './hosts.tsx';
 import { Log } from './log.tsx';
@@ -158,12 +157,10 @@ function Stages({ account, root }: { account: SpawnAccount; root: string }) {
 
 function Variables({ account: { variables } }: { account: SpawnAccount }) {
   const [fate, setFate] = useState<'Kept' | 'Dropped'>('Kept');
+  const choice = <Choice name="Fate" options={['Kept', 'Dropped']} chosen={fate} choose={setFate} />;
   const shown = variables.filter(({ kept }) => kept === (fate === 'Kept'));
   return (
-    <Panel
-      title="Variables"
-      aside={<Choice name="Fate" options={['Kept', 'Dropped']} chosen={fate} choose={setFate} />}
-    >
+    <Panel title="Variables" aside={choice}>
       {shown.length === 0 ? (
         <Empty>None was {fate.toLowerCase()}.</Empty>
       ) : (

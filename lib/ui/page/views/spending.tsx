@@ -5,8 +5,7 @@ import { call, type Output } from '../api.ts';
 import { short } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Bars } from '../parts/chart.tsx';
-import { Choice } from '../parts/choice.tsx';
-import { Empty, Loaded, Panel, Table } from '../parts/panel.tsx';
+import { Choice, Empty, Loaded, Panel, Table } from '../parts/panel.tsx';
 
 type Row = Output<'usage'>[number];
 type Period = (typeof PERIODS)[keyof typeof PERIODS];
