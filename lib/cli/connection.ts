@@ -11,16 +11,8 @@ type Options = ClientOptions & Pick<ConnectOptions, 'runningOnly' | 'isUrgent'>;
 
 export function connectFrom({ workdir, config, server, runningOnly, isUrgent }: Options): Promise<Connection> {
   const onFault = (error: unknown) => printDiagnostic('warning', messageOf(error));
-  return connect({
-    cwd: currentDirectory(workdir),
-    env: process.env,
-    workdir,
-    config,
-    server,
-    runningOnly,
-    isUrgent,
-    onFault,
-  });
+  const cwd = currentDirectory(workdir);
+  return connect({ cwd, env: process.env, workdir, config, server, runningOnly, isUrgent, onFault });
 }
 
 export async function withClient<Result>(options: Options, work: (client: Client) => Promise<Result>): Promise<Result> {

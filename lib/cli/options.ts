@@ -18,12 +18,9 @@ export interface JsonOption {
 
 /** Adds a command that works on one project's files. `example` is its arguments after the program's name. */
 export function projectCommand(parent: Command, usage: string, description: string, example: string): Command {
-  return parent
-    .command(usage)
-    .description(description)
+  return commandGroup(parent, usage, description, example)
     .option('-w, --workdir <dir>', 'the project root (default: found from the current directory)')
-    .option('--config <file>', "the operator's settings")
-    .addHelpText('after', `\nExample:\n  bernstein-supervisor ${example}`);
+    .option('--config <file>', "the operator's settings");
 }
 
 /** Adds a command that asks the supervisor. */

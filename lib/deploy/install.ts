@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { errnoOf, SupervisorError, UsageError } from '../common/errors.ts';
 import type { Location } from '../policy/location.ts';
 import { readIfPresent } from '../system/files.ts';
-import { FORMATS, type Format, serviceName, servicePath } from './installed.ts';
+import { type Format, installedFormats, serviceName, servicePath } from './installed.ts';
 
 /** These change files only. `next` holds the shell commands that tell the service manager. */
 export interface ServiceChange {
@@ -39,13 +39,8 @@ export function installService(location: Location, format: Format, text: string,
 /** Leaves the state, the records and the operator's drop-ins. */
 export function uninstallService(location: Location, format = installedFormats(location)[0]): ServiceChange {
   if (format === undefined || !installedFormats(location).includes(format)) {
-    throw new SupervisorError(
-      'not_found',
-      `no ${format ?? 'systemd or launchd'} service is installed for this project`,
-      {
-        at: location.root,
-      },
-    );
+    const kind = format ?? 'systemd or launchd';
+    throw new SupervisorError('not_found', `no ${kind} service is installed for this project`, { at: location.root });
   }
   const path = servicePath(location, format);
   change(path, () => {
@@ -53,10 +48,6 @@ export function uninstallService(location: Location, format = installedFormats(l
   });
   const name = serviceName(location);
   return { name, format, path, next: managerCommands(name, format).stop };
-}
-
-function installedFormats(location: Location): Format[] {
-  return FORMATS.filter((format) => existsSync(servicePath(location, format)));
 }
 
 /** `systemctl disable` no longer finds these once the unit is gone. */
@@ -71,11 +62,8 @@ function change(path: string, action: () => void): void {
     action();
   } catch (cause) {
     const hint = errnoOf(cause) === 'EACCES' && path.startsWith('/etc/') ? 'a system service needs root' : undefined;
-    throw new SupervisorError('failed', `cannot change the service file (${errnoOf(cause)})`, {
-      at: path,
-      hint,
-      cause,
-    });
+    const message = `cannot change the service file (${errnoOf(cause)})`;
+    throw new SupervisorError('failed', message, { at: path, hint, cause });
   }
 }
 

@@ -8,7 +8,12 @@ export type Format = (typeof FORMATS)[number];
 
 /** The unit or plist that is installed for this project. Every embedded command asks first, so it stays a few stats. */
 export function installedService(location: Location): string | undefined {
-  return FORMATS.map((format) => servicePath(location, format)).find((path) => existsSync(path));
+  const [format] = installedFormats(location);
+  return format && servicePath(location, format);
+}
+
+export function installedFormats(location: Location): Format[] {
+  return FORMATS.filter((format) => existsSync(servicePath(location, format)));
 }
 
 export function serviceName({ key }: Location): string {

@@ -1,9 +1,10 @@
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { type Environment, type Variables, variablesOf } from '../common/environment.ts';
 import { UsageError } from '../common/errors.ts';
 import { type Location, locate } from '../policy/location.ts';
 import { readSettings } from '../policy/settings-file.ts';
 import type { Settings } from '../policy/types.ts';
+import { searchedDirectories } from '../system/find-program.ts';
 import { homeDirectory, xdgDirectory } from '../system/home.ts';
 import { ownCommand } from '../system/package.ts';
 import type { Format } from './installed.ts';
@@ -74,7 +75,7 @@ function accountOf({ format, user }: ServiceOptions): string | undefined {
 
 /** The caller's commands find the service through the state directory, so the manager's own values must not apply. */
 function callersDirectories(env: Environment): Environment {
-  const path = new Set(env.PATH?.split(delimiter).filter((directory) => isAbsolute(directory)));
+  const path = new Set(searchedDirectories(env.PATH ?? ''));
   return {
     HOME: homeDirectory(env),
     XDG_CONFIG_HOME: xdgDirectory(env, 'XDG_CONFIG_HOME'),

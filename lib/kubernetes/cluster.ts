@@ -60,8 +60,6 @@ async function kubectl(cluster: Cluster, purpose: string, args: readonly string[
   });
   if (failure === undefined) return stdout;
   const said = stderr.split('\n').filter((line) => !/^([EWI]\d{4} |$)/.test(line));
-  throw new SupervisorError(
-    'failed',
-    `kubectl could not ${purpose}: ${said.join(' ').slice(0, 1000) || `it ${failure}`}`,
-  );
+  const why = said.join(' ').slice(0, 1000) || `it ${failure}`;
+  throw new SupervisorError('failed', `kubectl could not ${purpose}: ${why}`);
 }

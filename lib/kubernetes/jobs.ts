@@ -3,6 +3,7 @@ import { asSupervisorError, SupervisorError } from '../common/errors.ts';
 import { type Admitted, launch } from '../launch/launch.ts';
 import { hidePasswords } from '../launch/network.ts';
 import type { Hub, LaunchPlan } from '../launch/plan.ts';
+import { filterEnvironment } from '../rules/credentials/filter.ts';
 import { entriesOf, scrub } from '../rules/credentials/scrub.ts';
 import type { Supervisor } from '../sessions/supervisor.ts';
 import type { JobSession } from '../store/sessions.ts';
@@ -11,7 +12,7 @@ import { monotonicMs } from '../system/clock.ts';
 import { type Cluster, createJob, deleteJob, listJobs } from './cluster.ts';
 import { type JobOrder, jobName } from './manifests.ts';
 import { type JobLaunch, prepareJob } from './order.ts';
-import { podEntries } from './variables.ts';
+import { machineVariables } from './variables.ts';
 
 /** What a pod gets for its launch token. */
 export type Handover = { plan: LaunchPlan; timeout_ms?: number };
@@ -73,7 +74,9 @@ export class Jobs {
       await sessions.expireIn(id, waiting.plan.lease_ttl_ms);
     });
     job.waiting = undefined;
-    const entries = podEntries(podEnv, { ...waiting, entries: entriesOf(waiting.plan.env, 'the launch') });
+    // Even in a pod, a name in `known_keys` reaches the agent only by a grant.
+    const launched = entriesOf(waiting.plan.env, 'the launch');
+    const entries = filterEnvironment(waiting.scopes, machineVariables(podEnv), launched);
     const { network, entries: proxied } = hidePasswords(entries, true);
     const { env } = scrub([...entries, ...proxied], this.#supervisor.store.sharing?.opensDatabase);
     return { plan: { ...waiting.plan, env, network }, timeout_ms: waiting.timeoutMs };

@@ -22,16 +22,15 @@ const REPORT_SECONDS = 5;
 
 /** A role may hold capitals and more, which a Kubernetes name may not. The session id's random end keeps it unique. */
 export function jobName(sessionId: string): string {
-  return `bernstein-${sessionId
-    .toLowerCase()
-    .replace(/[^a-z0-9]/g, '-')
-    .slice(-48)}`;
+  const plain = sessionId.toLowerCase().replace(/[^a-z0-9]/g, '-');
+  return `bernstein-${plain.slice(-48)}`;
 }
 
 /** One pod, tried once, at the `restricted` Pod Security level and with no way into the cluster's API. */
 export function jobManifest(order: JobOrder) {
   const { sessionId, settings, url, ca, timeoutMs, stopGraceMs } = order;
-  const { labels, annotations } = metadataOf(order);
+  const metadata = metadataOf(order);
+  const { name, labels, annotations } = metadata;
   const graceSeconds = seconds(stopGraceMs) + REPORT_SECONDS;
   const container = {
     name: 'agent',
@@ -41,7 +40,7 @@ export function jobManifest(order: JobOrder) {
       { name: 'BERNSTEIN_SUPERVISOR_URL', value: url },
       ...(ca === undefined ? [] : [{ name: 'BERNSTEIN_SUPERVISOR_CA', value: ca }]),
       { name: 'BERNSTEIN_SESSION_ID', value: sessionId },
-      { name: 'BERNSTEIN_LAUNCH_TOKEN', valueFrom: { secretKeyRef: { name: jobName(sessionId), key: 'token' } } },
+      { name: 'BERNSTEIN_LAUNCH_TOKEN', valueFrom: { secretKeyRef: { name, key: 'token' } } },
     ],
     resources: settings.resources,
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
@@ -50,7 +49,7 @@ export function jobManifest(order: JobOrder) {
   return {
     apiVersion: 'batch/v1',
     kind: 'Job',
-    metadata: metadataOf(order),
+    metadata,
     spec: {
       backoffLimit: 0,
       // The shim keeps the time limit. This one is for a shim that cannot.

@@ -13,7 +13,7 @@ import { machineVariables } from './variables.ts';
 const WAIT_FOR_SUPERVISOR_MS = 30_000;
 
 /** `hostEnv` is the pod's environment, with the supervisor's certificate authority among those to trust. */
-export type PodLaunch = Handover & { hostEnv: Environment; close(): void };
+type PodLaunch = Handover & { hostEnv: Environment; close(): void };
 
 type Fetch = (input: { session: string; env: Variables }) => Promise<Handover>;
 

@@ -1,8 +1,6 @@
 // The base variables describe a machine: its PATH, its home, its proxies. An agent in a pod gets the pod's.
 import { type Environment, type Variables, variablesOf } from '../common/environment.ts';
-import { filterEnvironment, isBaseVariable } from '../rules/credentials/filter.ts';
-import type { Entry } from '../rules/credentials/scrub.ts';
-import type { Scope } from '../rules/credentials/types.ts';
+import { isBaseVariable } from '../rules/credentials/filter.ts';
 
 /** These describe the person, and so do travel. */
 const PERSONAL = /^(GIT_(AUTHOR|COMMITTER)_\w+|TZ)$/;
@@ -15,14 +13,6 @@ export function withoutMachineVariables(env: Variables): Variables {
 /** What a pod sends for its plan. */
 export function machineVariables(env: Environment): Variables {
   return pick(variablesOf(env), isBaseVariable);
-}
-
-/** Even in a pod, a name in `known_keys` reaches the agent only by a grant. */
-export function podEntries(
-  podEnv: Variables,
-  launch: { scopes: readonly Scope[]; entries: readonly Entry[] },
-): Entry[] {
-  return filterEnvironment(launch.scopes, machineVariables(podEnv), launch.entries);
 }
 
 function pick(env: Variables, keep: (name: string) => boolean): Variables {

@@ -1,8 +1,8 @@
 // Git runs here outside any sandbox, on files that an agent has written. So it starts no program that a file could choose.
-import { isAbsolute } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { SupervisorError } from '../common/errors.ts';
 import { isWithin } from '../sandbox/paths.ts';
+import { searchedDirectories } from '../system/find-program.ts';
 import { runHelper } from '../system/helper-program.ts';
 
 /** Named outright, since the `.git` in a work tree is the agent's to replace. */
@@ -65,10 +65,10 @@ function gitWith(settings: readonly string[], place: GitPlace, options: GitOptio
 }
 
 function environmentOf({ workTree, gitDir, commonDir }: GitPlace, { env, untrusted, checksOut }: GitOptions) {
-  const isTrusted = (folder: string) => isAbsolute(folder) && !untrusted.some((root) => isWithin(folder, root));
+  const isTrusted = (folder: string) => !untrusted.some((root) => isWithin(folder, root));
   return {
     ...Object.fromEntries([...FOR_SETTINGS, ...(checksOut ? FOR_FETCHING : [])].map((name) => [name, env[name]])),
-    PATH: [...(env.PATH ?? '').split(':').filter(isTrusted), '/usr/bin'].join(':'),
+    PATH: [...searchedDirectories(env.PATH ?? '').filter(isTrusted), '/usr/bin'].join(':'),
     GIT_DIR: gitDir,
     GIT_WORK_TREE: workTree,
     ...(gitDir !== commonDir && { GIT_COMMON_DIR: commonDir }),

@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { SupervisorError } from '../common/errors.ts';
 import { claim } from './claim.ts';
 import { gitIn, placeOf, type Worktree } from './repository.ts';
@@ -52,7 +53,7 @@ export async function patiently(work: () => Promise<unknown>, triesLeft = 8): Pr
     await work();
   } catch (error) {
     if (triesLeft === 0 || !/commondir|\.lock|\.git\/worktrees/.test(String(error))) throw error;
-    await new Promise((resume) => setTimeout(resume, Math.random() * 300));
+    await delay(Math.random() * 300);
     await patiently(work, triesLeft - 1);
   }
 }

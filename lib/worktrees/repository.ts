@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { UsageError } from '../common/errors.ts';
@@ -38,11 +38,8 @@ export function findRepository(cwd: string, env: Environment): Repository | unde
   const commonDir = join(workTree, '.git');
   const main = { workTree, gitDir: commonDir, commonDir };
   const here = linked ? { workTree: linked.root, gitDir: linked.gitDir, commonDir } : main;
-  return { main, here, folder: join(worktreesHome(env), keyOf(workTree)), env };
-}
-
-export function worktreesHome(env: Environment): string {
-  return namedRoot(join(xdgDirectory(env, 'XDG_DATA_HOME'), 'bernstein', 'worktrees'));
+  const home = namedRoot(join(xdgDirectory(env, 'XDG_DATA_HOME'), 'bernstein', 'worktrees'));
+  return { main, here, folder: join(home, keyOf(workTree)), env };
 }
 
 export function worktreeNamed(repository: Repository, name: string): Worktree {
@@ -50,12 +47,7 @@ export function worktreeNamed(repository: Repository, name: string): Worktree {
 }
 
 export function worktreesOf(repository: Repository): Worktree[] {
-  const entries = existsSync(repository.folder) ? readdirSync(repository.folder, { withFileTypes: true }) : [];
-  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => worktreeNamed(repository, name));
-}
-
-export function makeFolder({ folder }: Repository): void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return foldersIn(repository.folder).map((name) => worktreeNamed(repository, name));
 }
 
 /** By the repository's own list of its worktrees. Undefined if that has none at this path. */
@@ -67,12 +59,16 @@ export function placeOf({ repository, path }: Worktree): GitPlace | undefined {
     const isFile = statSync(pointer, { throwIfNoEntry: false })?.isFile();
     return isFile && dirname(resolve(gitDir, readIfPresent(pointer)?.trimEnd() ?? '')) === path;
   };
-  const entries = existsSync(list) ? readdirSync(list, { withFileTypes: true }) : [];
-  const gitDirs = entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(list, name));
+  const gitDirs = foldersIn(list).map((name) => join(list, name));
   const gitDir = gitDirs.find(leadsHere);
   return gitDir === undefined ? undefined : { workTree: path, gitDir, commonDir };
 }
 
 export function gitIn({ main, folder, env }: Repository, place: GitPlace, more?: Partial<GitOptions>): Promise<Git> {
   return openGit(place, { env, untrusted: [main.workTree, folder], withLfs: true, ...more });
+}
+
+function foldersIn(path: string): string[] {
+  const entries = existsSync(path) ? readdirSync(path, { withFileTypes: true }) : [];
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
 }

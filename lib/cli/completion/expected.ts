@@ -3,7 +3,7 @@ import type { Argument, Command, Option } from 'commander';
 
 export type Candidate = { word: string; description?: string };
 
-export interface Expected {
+interface Expected {
   /** Known words, or a kind of thing that has to be looked up. */
   what: Candidate[] | 'files' | 'programs' | 'sessions' | 'worktrees';
   /** What has been typed of it. */

@@ -28,15 +28,9 @@ async function serveUntilStopped(options: ProjectOptions): Promise<void> {
     process.on('SIGHUP', (signal) => terminal?.hasHungUp && resolve(signal));
   });
   const starting = start(options);
-  process.on(
-    'SIGHUP',
-    () =>
-      terminal?.hasHungUp ||
-      void starting.then(
-        ({ service }) => service.reload(),
-        () => {},
-      ),
-  );
+  // A failure to start is thrown below.
+  const started = starting.catch(() => undefined);
+  process.on('SIGHUP', async () => terminal?.hasHungUp || (await started)?.service.reload());
 
   const { service, log } = await starting;
   notifyServiceManager(process.env, 'READY=1');

@@ -42,12 +42,8 @@ export function register(program: Command): void {
     .addOption(formatOption('the kind of service to remove; without it, the installed one'))
     .option(...JSON_OPTION)
     .action((options: ProjectOptions & JsonOption & { format?: Format }) => {
-      report(
-        uninstallService(locateProject(options), options.format),
-        options,
-        'Removed',
-        'If it is running, stop it with:',
-      );
+      const change = uninstallService(locateProject(options), options.format);
+      report(change, options, 'Removed', 'If it is running, stop it with:');
     });
 }
 

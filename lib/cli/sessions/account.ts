@@ -1,7 +1,7 @@
 import type { SpawnAccount, StepVerdict } from '../../launch/verdict.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
 import { print } from '../terminal/output.ts';
-import { type Cell, type Colour, printTable } from '../terminal/table.ts';
+import { type Cell, type Colour, printSection, printTable } from '../terminal/table.ts';
 
 const COLOURS: Record<StepVerdict['verdict'], Colour> = { passed: 'green', warned: 'yellow', refused: 'red' };
 
@@ -25,12 +25,10 @@ export function printAccount({ axes, profile = [], stages, variables }: SpawnAcc
     ['STAGE', 'VERDICT', 'DETAIL'],
     stages.map(({ stage, verdict, detail }) => [stage, { text: verdict, colour: COLOURS[verdict] }, detail]),
   );
-  if (variables.length === 0) return;
 
   const fate = (kept: boolean): Cell => (kept ? { text: 'kept', colour: 'green' } : { text: 'dropped', colour: 'dim' });
   const keptFirst = variables.toSorted((a, b) => Number(b.kept) - Number(a.kept));
-  print('');
-  printTable(
+  printSection(
     ['VARIABLE', 'FATE', 'WHY'],
     keptFirst.map(({ name, kept, reason }) => [name, fate(kept), reason]),
   );

@@ -6,6 +6,9 @@ import { asBeforeMoves, connectFrom, whereverLaunched } from '../connection.ts';
 import type { ClientOptions } from '../options.ts';
 import { sessionIdOf } from './handle.ts';
 
+type Step<Result> = (client: Client) => Promise<Result | undefined>;
+type Route = 'showSession' | 'stopSession';
+
 const POLL_MS = 100;
 const WAIT_FOR_SUPERVISOR_MS = 60_000;
 
@@ -13,17 +16,11 @@ const WAIT_FOR_SUPERVISOR_MS = 60_000;
  * Asks until `step` has an answer, pausing when it has none. It outlasts a restart of the supervisor, and goes on
  * embedded if that stays away and the project allows it.
  */
-export function poll<Result>(
-  options: ClientOptions,
-  step: (client: Client) => Promise<Result | undefined>,
-): Promise<Result> {
+export function poll<Result>(options: ClientOptions, step: Step<Result>): Promise<Result> {
   return whereverLaunched(options, (place) => pollAt(place, step));
 }
 
-async function pollAt<Result>(
-  options: ClientOptions,
-  step: (client: Client) => Promise<Result | undefined>,
-): Promise<Result> {
+async function pollAt<Result>(options: ClientOptions, step: Step<Result>): Promise<Result> {
   let client: Client | undefined;
   let giveUpAt = 0;
   try {
@@ -44,8 +41,6 @@ async function pollAt<Result>(
     await client?.close();
   }
 }
-
-type Route = 'showSession' | 'stopSession';
 
 /** The last session of each run, through all its restarts, once all have ended. */
 export async function untilEnded(

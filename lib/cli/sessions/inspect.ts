@@ -5,7 +5,7 @@ import type { Output } from '../../server/handlers/index.ts';
 import { whereverLaunched, withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption, locateProject } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
-import { printFields, printTable } from '../terminal/table.ts';
+import { printFields, printSection } from '../terminal/table.ts';
 import { printAccount, stateCell } from './account.ts';
 import { changesOf } from './changes.ts';
 import { sessionIdOf } from './handle.ts';
@@ -33,7 +33,7 @@ export function register(program: Command): void {
 }
 
 function printSession(session: Output<'showSession'>): void {
-  const { account, broker_usage: usage } = session;
+  const { account, egress, broker_usage: usage } = session;
   printFields({
     session: session.session_id,
     name: session.name,
@@ -51,26 +51,20 @@ function printSession(session: Output<'showSession'>): void {
     'restarted as': session.restarted_as,
     policy: account?.policy_hash?.slice(0, 12),
   });
-  if (usage.length > 0) {
-    print('');
-    printTable(
-      ['PROVIDER', 'MODEL', 'RELAYED', 'REFUSED'],
-      usage.map(({ provider, model, requests, refusals }) => [provider, model || '-', `${requests}`, `${refusals}`]),
-    );
-  }
-  if (session.egress.length > 0) {
-    print('');
-    printTable(
-      ['HOST', 'PORT', 'ALLOWED', 'REFUSED', 'WHY'],
-      session.egress.map(({ host, port, allowed, refused, reason }) => [
-        host,
-        `${port}`,
-        `${allowed}`,
-        `${refused}`,
-        reason ?? '',
-      ]),
-    );
-  }
+  printSection(
+    ['PROVIDER', 'MODEL', 'RELAYED', 'REFUSED'],
+    usage.map(({ provider, model, requests, refusals }) => [provider, model || '-', `${requests}`, `${refusals}`]),
+  );
+  printSection(
+    ['HOST', 'PORT', 'ALLOWED', 'REFUSED', 'WHY'],
+    egress.map(({ host, port, allowed, refused, reason }) => [
+      host,
+      `${port}`,
+      `${allowed}`,
+      `${refused}`,
+      reason ?? '',
+    ]),
+  );
   if (session.usage?.requests) {
     print('');
     printUsage([], [session.usage]);

@@ -10,7 +10,7 @@ export type Cell = string | { text: string; colour: Colour };
 type Rows = readonly (readonly Cell[])[];
 
 /** The most that a line may take, and the columns that give way to that: the widest of the first group, and so on. */
-export type Fit = { width: number; cutting: readonly (readonly string[])[] };
+type Fit = { width: number; cutting: readonly (readonly string[])[] };
 
 const GAP = '  ';
 const NARROWEST = 8;
@@ -27,7 +27,14 @@ export function printTable(header: readonly string[], rows: Rows): void {
   tablePrinter(header)(rows);
 }
 
-/** The same for rows that come in several lots. A column widens when a later lot needs it to. */
+/** A further table, after an empty line, unless it has no rows. */
+export function printSection(header: readonly string[], rows: Rows): void {
+  if (rows.length === 0) return;
+  print('');
+  printTable(header, rows);
+}
+
+/** A table whose rows come in several lots. A column widens when a later lot needs it to. */
 export function tablePrinter(header: readonly string[], fit?: Fit): (rows: Rows) => void {
   let titles = header.length > 0 ? [header.map((text): Cell => ({ text, colour: 'bold' }))] : [];
   const needed: number[] = [];

@@ -1,4 +1,4 @@
-export interface TreeLine<Item> {
+interface TreeLine<Item> {
   item: Item;
   /** The lines that lead to it, such as `│  └─ `. */
   branch: string;

@@ -41,14 +41,14 @@ async function list(options: Options): Promise<void> {
   );
 }
 
-function rowOf(worktree: Worktree) {
+async function rowOf(worktree: Worktree) {
   const { name, branch, path } = worktree;
-  return workIn(worktree)
-    .then(
-      (work) => ({ unmerged: work.unmerged, uncommitted: work.uncommitted, summary: describeWork(work) }),
-      (error) => ({ unmerged: null, uncommitted: null, summary: messageOf(error) }),
-    )
-    .then((work) => ({ name, branch, path, ...work }));
+  try {
+    const work = await workIn(worktree);
+    return { name, branch, path, unmerged: work.unmerged, uncommitted: work.uncommitted, summary: describeWork(work) };
+  } catch (error) {
+    return { name, branch, path, unmerged: null, uncommitted: null, summary: messageOf(error) };
+  }
 }
 
 async function remove(names: string[], options: Options & { force?: boolean }): Promise<void> {
