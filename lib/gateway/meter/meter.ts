@@ -38,6 +38,8 @@ export class Meter {
   readonly #events = new EventEmitter<{ settled: [] }>().setMaxListeners(0);
   /** The last in each session's queue. Only the first asks the store. */
   readonly #queues = new Map<string, Promise<unknown>>();
+  /** For each request that holds part of a budget: renews that hold if its timer is late. */
+  readonly #renewals = new Set<() => unknown>();
 
   constructor(supervisor: Using<'store' | 'policy' | 'emit' | 'beforeClosing'>) {
     this.#supervisor = supervisor;
@@ -65,13 +67,19 @@ export class Meter {
       return spending.hold(spender, held);
     };
     let kept: Promise<void> | undefined;
-    const timer = setInterval(() => {
+    // By the wall clock, as the store's is, which also counts the time that this machine was asleep.
+    let keptAt = Date.now();
+    const renew = () => {
       kept ??= keep()
         .catch(fault)
         .finally(() => {
-          kept = undefined;
+          [kept, keptAt] = [undefined, Date.now()];
         });
-    }, RENEW_EVERY_MS);
+      return kept;
+    };
+    const timer = setInterval(renew, RENEW_EVERY_MS);
+    const renewIfLate = () => Date.now() - keptAt > HOLD_MS / 2 && renew();
+    if (held) this.#renewals.add(renewIfLate);
 
     const [answer, startedAt] = [new Answer(unpriced.api), monotonicMs()];
     const done = this.#supervisor.beforeClosing();
@@ -86,7 +94,11 @@ export class Meter {
       if (held) await spending.release(spender.id, held.request);
       this.#events.emit('settled');
     };
-    return { answer, settle: () => settle().catch(fault).finally(done) };
+    const forget = () => {
+      this.#renewals.delete(renewIfLate);
+      done();
+    };
+    return { answer, settle: () => settle().catch(fault).finally(forget) };
   }
 
   async #admit(spender: Spender, hold: Hold, hasGone: () => boolean): Promise<void> {
@@ -100,8 +112,10 @@ export class Meter {
     const take = async (tables: Pick<typeof store, 'spending'>) =>
       (await hasRoom(tables)) && tables.spending.hold(spender, hold).then(() => true);
     // Waiting takes no lock, which in a fleet is the whole project's.
-    for (let mayFit = true; !hasGone(); mayFit = await hasRoom(store)) {
-      if (mayFit && (await store.transaction(take, { unsynced: true }))) return;
+    for (let isFirst = true; !hasGone(); isFirst = false) {
+      // After a suspension this process's holds have lapsed, and would count as spent until their timers ran.
+      await Promise.all(Array.from(this.#renewals, (renewIfLate) => renewIfLate()));
+      if ((isFirst || (await hasRoom(store))) && (await store.transaction(take, { unsynced: true }))) return;
       await once(this.#events, 'settled', { signal: AbortSignal.timeout(LOOK_EVERY_MS) }).catch(() => {});
     }
     throw new Error('the agent has gone');
