@@ -1,9 +1,13 @@
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { keepMetrics } from '../../../lib/server/metrics.ts';
 import { prune } from '../../../lib/sessions/upkeep.ts';
 import { until } from '../../support/world.ts';
 import { call, closeBrokers, failureOf, startBroker } from '../support.ts';
 
+const DAY_MS = 24 * 3_600_000;
+
+// A daily budget starts afresh at midnight UTC.
+beforeEach(() => until(() => Date.now() % DAY_MS < DAY_MS - 20_000));
 afterEach(closeBrokers);
 
 /** The mock reports 3 tokens in and 4 out, so each request costs a dollar. */
