@@ -1,4 +1,5 @@
 import type { Json } from '../common/json.ts';
+import { unicodeEscape } from '../common/text.ts';
 
 /** Python writes these for floats that JSON has no number for. */
 const NON_FINITE = /\\.|"|NaN|-?Infinity/g;
@@ -50,7 +51,7 @@ function encode(value: Json, margin: string, step: string): string {
 }
 
 function encodeString(text: string): string {
-  return JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return JSON.stringify(text).replace(/[^ -~]/g, unicodeEscape);
 }
 
 /** Python turns to an exponent sooner than JavaScript does, and gives it at least two digits. */
