@@ -114,6 +114,9 @@ describe('a wrapper', () => {
 
   test('a script past the limit is refused unread', () => {
     expect(() => read(sh('a;'.repeat(200_000)))).toThrow('more than 256 KiB of script');
+    const passing = (times) => [...sh(`tool ${'"$1" '.repeat(times)}`), 'sh', 'x'.repeat(300_000)];
+    expect(() => read(passing(1))).not.toThrow();
+    expect(() => read(passing(2))).toThrow('more than 256 KiB of script');
   });
 
   test.each([

@@ -125,7 +125,10 @@ function pastOptions(name: string, program: Word, args: readonly Word[], around:
 }
 
 function inScript(script: Word, parameters: readonly Word[], outer: Surroundings): Invocation[] {
-  const commands = commandsIn(counted(script, outer), parameters);
+  spend(outer, script.text.length);
+  const commands = commandsIn(script, parameters);
+  // A `"$1"` that is repeated has its parameter read each time.
+  spend(outer, Math.max(0, lengthOf(commands.flat()) - lengthOf([script, ...parameters])));
   const isInScript = outer.isInScript || commands.length > 1;
   // Whether and when another command sets a variable is known only once the script runs.
   const unsure = commands.flatMap(variablesSetBy).map((name) => [name, COMPUTED] as const);
@@ -143,9 +146,13 @@ function inScript(script: Word, parameters: readonly Word[], outer: Surroundings
   });
 }
 
-function counted(script: Word, { allowance }: Surroundings): Word {
-  allowance.characters -= script.text.length;
-  if (allowance.characters >= 0) return script;
+function lengthOf(words: readonly Word[]): number {
+  return words.reduce((sum, { text }) => sum + text.length, 0);
+}
+
+function spend({ allowance }: Surroundings, characters: number): void {
+  allowance.characters -= characters;
+  if (allowance.characters >= 0) return;
   throw new UsageError(`the command has more than ${MAX_SCRIPT_KIB} KiB of script`, { hint: 'put it in a file' });
 }
 
@@ -168,8 +175,9 @@ function guess(program: string, words: readonly Word[], around: Surroundings): I
   for (const [index, word] of words.entries()) {
     const before = words[index - 1]?.text ?? program;
     if (/^bernstein-supervisor(\.js)?$/.test(basename(word.text))) return [];
-    if (/\s/.test(word.text) && isScript(word.text, before) && mentionsAgent(counted(word, around).text)) {
-      const found = inScript(word, [], around).filter(({ agent }) => agent);
+    if (/\s/.test(word.text) && isScript(word.text, before)) {
+      spend(around, word.text.length);
+      const found = mentionsAgent(word.text) ? inScript(word, [], around).filter(({ agent }) => agent) : [];
       if (found.length > 0) return found;
     }
     const isData = word.text.endsWith('/') || (isIn(NAMING_OPTIONS, before) && index > lastModelFlag);
