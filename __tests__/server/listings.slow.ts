@@ -168,11 +168,31 @@ test("an agent's body is refused for its number of values, and not for what its 
   await until(async () => (await large()).status === 400);
 });
 
-test("an agent's scripts cannot keep the supervisor reading them", async () => {
+const judge = async (argv) => {
   const url = `/v1/tasks/${agent.task}/children/sessions`;
-  const post = (script) =>
-    asAgent({ method: 'POST', url, body: { argv: ['sh', '-c', script], env: {}, dry_run: true } });
-  const says = (text, script) => until(async () => JSON.stringify(await post(script)).includes(text));
-  await says('30000 spaces and punctuation marks', 'a b; '.repeat(20_000));
-  await says('200 ms a second to judge', 'a;'.repeat(29_000));
+  return JSON.stringify(await asAgent({ method: 'POST', url, body: { argv, env: {}, dry_run: true } }));
+};
+const judgeInTime = (argv) => until(() => judge(argv).then((answer) => !answer.includes('a second') && answer));
+const PROMPT = 'Fix the test in src/a.ts, and then (with care) run it again. '.repeat(2000);
+
+test.each([
+  ['commands', ['sh', '-c', 'a;'.repeat(120_000)]],
+  ['wrappers', ['sh', '-c', `${'env '.repeat(30)}${'a '.repeat(120_000)}`]],
+  ['flags in one word', ['claude', `-${'c'.repeat(2_000_000)}`]],
+  ['models', ['claude', '--fallback-model', numbers(300_000).join(',')]],
+])("a sub-agent's command of very many %s is cut off", async (_, argv) => {
+  expect(await judgeInTime(argv)).toContain('may take 60 ms to read');
+});
+
+test.each([
+  ['an argument', ['claude', '-p', PROMPT]],
+  ['quoted in a script', ['sh', '-c', `cd src && claude -p '${PROMPT}'`]],
+  ["a script's parameter", ['sh', '-c', 'claude -p "$1"', 'sh', PROMPT]],
+])("a sub-agent's long prompt is read as %s", async (_, argv) => {
+  expect(await judgeInTime(argv)).toContain('"adapter":"claude"');
+});
+
+test("an agent's scripts cannot keep the supervisor reading them", async () => {
+  const many = () => Promise.all(numbers(10).map(() => judge(['sh', '-c', 'a;'.repeat(120_000)])));
+  await until(async () => (await many()).some((answer) => answer.includes('200 ms a second to judge')));
 });

@@ -1,5 +1,5 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { RefusedError } from '../common/errors.ts';
+import { turns } from '../system/turns.ts';
 import type { Api, Mark } from './apis.ts';
 import type { Place } from './json-places.ts';
 import { JsonScanner, type Reader } from './json-scanner.ts';
@@ -32,7 +32,7 @@ const LOCAL_TOOL = /^"(function|custom|namespace|local_shell|apply_patch|(bash|t
 
 const SLICE_BYTES = 64 * 1024;
 /** Bodies take turns, one slice to each turn of the event loop, so that no number of them holds up a stream. */
-let turn: Promise<unknown> = Promise.resolve();
+const sliceTurn = turns();
 
 /** `inPath` is the model of an API that names it in the URL. */
 export async function readAsked(body: Buffer, api: Api, inPath?: string): Promise<Asked> {
@@ -41,10 +41,7 @@ export async function readAsked(body: Buffer, api: Api, inPath?: string): Promis
   try {
     let hasBegun = false;
     for (let at = 0; at < body.length; at += SLICE_BYTES) {
-      if (at > 0) {
-        turn = turn.then(() => nextTurn());
-        await turn;
-      }
+      if (at > 0) await sliceTurn();
       const text = body.toString('latin1', at, at + SLICE_BYTES);
       const first: string | undefined = hasBegun ? '{' : /\S/.exec(text)?.[0];
       if (first && first !== '{') break;

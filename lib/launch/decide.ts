@@ -4,6 +4,7 @@ import type { Payer } from '../common/budget.ts';
 import { HELD_WARNING, type Standing } from '../policy/in-force.ts';
 import type { Acl } from '../rules/acl/acl.ts';
 import { nearMisses } from '../rules/admission/lint.ts';
+import type { Limited } from '../sessions/throttle.ts';
 import { admitSubject } from './admission.ts';
 import { type Credentials, chooseCredentials } from './credentials.ts';
 import { mayLease, type Occupancy } from './lease.ts';
@@ -21,10 +22,14 @@ export interface Facts {
 
 export type Grant = Described & { credentials: Credentials; taskId: string; payer?: Payer };
 
-export function decide(spawn: Spawn, { policy, acls, occupancy }: Facts): { verdicts: Verdicts; grant?: Grant } {
-  const subject = describeSpawn(spawn, policy, occupancy.task);
+export function decide(
+  spawn: Spawn,
+  { policy, acls, occupancy }: Facts,
+  limited: Limited,
+): { verdicts: Verdicts; grant?: Grant } {
+  const subject = limited(() => describeSpawn(spawn, policy, occupancy.task));
   if (!subject.allowed) return { verdicts: { subject } };
-  const admission = admitSubject(spawn, policy, subject);
+  const admission = limited(() => admitSubject(spawn, policy, subject));
   if (!admission.allowed) return { verdicts: { subject, admission } };
   const lease = mayLease(spawn, subject, policy.project, acls, occupancy);
   if (!lease.allowed) return { verdicts: { subject, admission, lease } };

@@ -83,8 +83,8 @@ async function judge(trial: Trial, readPolicy: () => Promise<Standing>): Promise
     acls,
     occupancy: await during(trial, 'subject', () => readOccupancy(spawn, supervisor.store)),
   };
-  const decision = await during(trial, 'subject', async () =>
-    supervisor.throttle.timeJudging(spawn.caller, () => decide(spawn, facts)),
+  const decision = await during(trial, 'subject', () =>
+    supervisor.throttle.timeJudging(spawn.caller, (limited) => decide(spawn, facts, limited)),
   );
   Object.assign(verdicts, decision.verdicts);
   const { grant } = decision;

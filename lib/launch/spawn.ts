@@ -12,8 +12,6 @@ import type { Session } from '../store/sessions.ts';
 import { branchAt } from './branch.ts';
 import type { LaunchRequest } from './request.ts';
 
-const MAX_WORDS = 30_000;
-
 /** The spawn's task: a new one at the top or under `task`, or `task` itself. */
 export type LaunchTarget = { kind: 'new' } | { kind: 'child' | 'claim'; task: string };
 
@@ -43,7 +41,6 @@ export interface Spawn extends Launch {
 export async function newSpawn(services: Using<'store' | 'location'>, launch: Launch): Promise<Spawn> {
   const { request, caller } = launch;
   if (request.name !== undefined) checkSessionName(request.name);
-  if (caller.session) requireFewWords(request.argv);
   requireNames('--key', request.keys ?? [], request.env);
   requireNames('--env', request.pass ?? [], request.env);
   const role = checkName('role', request.role ?? 'default');
@@ -97,14 +94,6 @@ function requireNames(flag: string, names: readonly string[], env: LaunchRequest
   if (names.every((name) => /^[A-Za-z_]\w{0,255}$/.test(name) && !isValue(name))) return;
   throw new UsageError(`${flag} takes a variable's name, and was given a value`, {
     hint: `write ${flag} ${flag === '--key' ? 'GH_TOKEN' : 'NAME'}, with no \`$\``,
-  });
-}
-
-/** Each word may be read as a possible agent, while other agents wait. */
-function requireFewWords(argv: readonly string[]): void {
-  if (argv.join(' ').split(/[\s!-/:-@[-^`{-~]/, MAX_WORDS + 1).length <= MAX_WORDS) return;
-  throw new UsageError(`a sub-agent's command may have ${MAX_WORDS} spaces and punctuation marks`, {
-    hint: 'put the prompt or the script in a file',
   });
 }
 

@@ -2,8 +2,8 @@
 // against that caller's own limits. At any other time it is spare, and makes way for a newer one.
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { reportOf, SupervisorError } from '../common/errors.ts';
+import { turns } from '../system/turns.ts';
 
 const MAX_SPARE = 1024;
 
@@ -19,7 +19,7 @@ type Connection = { socket: Socket; unanswered: number; previous?: Promise<void>
 export function answerWith(server: Server, answer: Answerer): Server {
   const connections = new Map<unknown, Connection>();
   const spare = new Set<Socket>();
-  let turn: Promise<unknown> = Promise.resolve();
+  const refusedTurn = turns();
   const isTls = 'setSecureContext' in server;
   // Under TLS, a request names another socket than the one that was accepted.
   const keyOf = (socket: Socket) =>
@@ -47,10 +47,7 @@ export function answerWith(server: Server, answer: Answerer): Server {
     makeSpare(socket);
     await hasLeft;
     connection.unanswered--;
-    if (response.statusCode === 200) return;
-    // However many connections are being refused, one of them goes on in a turn of the event loop.
-    turn = turn.then(() => nextTurn());
-    await turn;
+    if (response.statusCode !== 200) await refusedTurn();
   };
 
   server.on('connection', (socket: Socket) => {

@@ -1,8 +1,9 @@
 // The API's bytes: bearer tokens, JSON bodies, results and errors.
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as delay } from 'node:timers/promises';
 import { ERROR_KINDS, reportOf, SupervisorError, UsageError } from '../common/errors.ts';
+import { turns } from '../system/turns.ts';
 import { jsonPieces } from './answer.ts';
 import type { Load } from './load.ts';
 
@@ -18,8 +19,7 @@ const BYTES_OF_A_LONG_ANSWER = 2 * 1024 * 1024;
 /** Between the pieces of a long answer, or an agent that reads fast would have a whole core to itself. */
 const AGENTS_PAUSE_MS = 10;
 
-/** Long answers queue here, so that however many there are, one piece is made in a turn of the event loop. */
-let turn: Promise<void> = Promise.resolve();
+const pieceTurn = turns();
 
 export function bearerToken({ headers }: IncomingMessage): string | undefined {
   return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
@@ -98,8 +98,7 @@ export async function sendAnswer(
     if (isLast) return void response.end(text);
     if (!response.write(text)) await once(response, 'drain', { signal: load.signal });
     if (load.isAgents) await delay(AGENTS_PAUSE_MS);
-    turn = turn.then(() => nextTurn());
-    await turn;
+    await pieceTurn();
     await beforeNextPiece();
   }
 }

@@ -1,24 +1,31 @@
 import type { AuditEvent } from '../audit/types.ts';
-import { SupervisorError } from '../common/errors.ts';
+import { SupervisorError, UsageError } from '../common/errors.ts';
 import { monotonicMs } from '../system/clock.ts';
+import { cpuTimer, withinCpu } from '../system/cpu-limit.ts';
+import { turns } from '../system/turns.ts';
 import type { Caller, Services } from './services.ts';
 
 /** The operator's refusals are all recorded. Anyone else's, this many an hour. */
 const RECORDED_REFUSALS = 100;
 
-/** How much of each second's processor time one lease's launches may take to judge. */
+/** The processor time for judging sub-agents: of each second for a whole tree, and for one stage of one launch. */
 const JUDGING_MS = 200;
+const STAGE_MS = 60;
 
 /** A second, of a sub-agent's runner. It needs a few, which a low limit for leases must not take from it. */
 const RUNNERS_REQUESTS = 50;
 
 const HOUR_MS = 3_600_000;
 
+/** Runs a stage whose cost the command decides. It may be cut off, so it must change nothing and load no code. */
+export type Limited = <Verdict extends object>(stage: () => Verdict) => Verdict;
+
 /** Keeps a looping agent from monopolising the supervisor or filling the disk. */
 export class Throttle {
-  readonly #services: Pick<Services, 'policy' | 'auditAfterwards'>;
+  readonly #services: Pick<Services, 'policy' | 'store' | 'auditAfterwards'>;
   readonly #requests = new WindowCounter(1000);
   readonly #judging = new WindowCounter(1000);
+  readonly #judgingTurn = turns();
   readonly #refusals = new WindowCounter(HOUR_MS);
   /** Counted apart, so that asking `authorize` many questions costs no launches. */
   readonly #refusedSpawns = new WindowCounter(HOUR_MS);
@@ -26,7 +33,7 @@ export class Throttle {
   readonly #judged = new Map<string, number>();
   readonly #waiting: (() => void)[] = [];
 
-  constructor(services: Pick<Services, 'policy' | 'auditAfterwards'>) {
+  constructor(services: Pick<Services, 'policy' | 'store' | 'auditAfterwards'>) {
     this.#services = services;
   }
 
@@ -40,17 +47,21 @@ export class Throttle {
   }
 
   /** Reading a command line costs what its sender chooses, and holds up everything else meanwhile. */
-  timeJudging<Result>({ kind, principal }: Caller, judge: () => Result): Result {
-    if (kind !== 'lease') return judge();
-    if (this.#judging.get(principal) > JUDGING_MS) {
-      throw new SupervisorError('rate_limited', `a lease's launches may take ${JUDGING_MS} ms a second to judge`, {
+  async timeJudging<Result>({ session }: Caller, judge: (limited: Limited) => Result): Promise<Result> {
+    if (session === undefined) return judge((stage) => stage());
+    const tree = await this.#services.store.sessions.rootOf(session);
+    await this.#judgingTurn();
+    if (this.#judging.get(tree) > JUDGING_MS) {
+      throw new SupervisorError('rate_limited', `an agent's launches may take ${JUDGING_MS} ms a second to judge`, {
         hint: 'slow down, or put long scripts in files',
       });
     }
-    const before = process.cpuUsage();
-    const result = judge();
-    this.#judging.add(principal, process.cpuUsage(before).user / 1000);
-    return result;
+    const used = cpuTimer();
+    try {
+      return judge(limitStage);
+    } finally {
+      this.#judging.add(tree, used());
+    }
   }
 
   async auditRefusal(event: AuditEvent, caller?: Caller): Promise<void> {
@@ -87,6 +98,14 @@ export class Throttle {
     const message = `${principal} has had ${RECORDED_REFUSALS} spawns refused within an hour`;
     throw new SupervisorError('rate_limited', message, { hint: 'it can launch again when that hour is over' });
   }
+}
+
+function limitStage<Verdict extends object>(stage: () => Verdict): Verdict {
+  const verdict = withinCpu(STAGE_MS, stage);
+  if (verdict) return verdict;
+  throw new UsageError(`a sub-agent's command may take ${STAGE_MS} ms to read, and this one takes longer`, {
+    hint: 'put the script in a file',
+  });
 }
 
 /** The last event says that the rest go unrecorded. */

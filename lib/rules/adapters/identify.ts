@@ -31,8 +31,6 @@ export function agentNamed(word: string, use: Use): Adapter | undefined {
 
 /** Whether any of the text, split as a shell or an option might split it, names an agent. */
 export function mentionsAgent(text: string): boolean {
-  return text
-    .replace(/^-[a-zA-Z]/, '')
-    .split(/[\s='"`;&|()]+/)
-    .some((word) => agentNamed(word, 'file') ?? agentNamed(word, 'package'));
+  const words = new Set(text.replace(/^-[a-zA-Z]/, '').split(/[\s='"`;&|()]+/));
+  return [...words].some((word) => agentNamed(word, 'file') ?? agentNamed(word, 'package'));
 }

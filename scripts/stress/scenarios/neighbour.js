@@ -15,6 +15,7 @@ export const cases = [
   { title: 'A neighbour that reads 64 MB of notes over and over', mode: 'read', hasNotes: true },
   { title: 'A neighbour that lists a long history', mode: 'listings', hasHistory: true },
   { title: 'A neighbour that sends the API awkward bodies', mode: 'bodies' },
+  { title: 'A neighbour whose sub-agents have awkward commands', mode: 'commands' },
   { title: 'A neighbour that sends the broker awkward bodies', mode: 'brokered' },
   { title: 'A neighbour that keeps 3,000 idle connections open', mode: 'idle' },
   { title: 'A neighbour that is refused without pause on 1,000 connections', mode: 'flood' },
@@ -50,7 +51,10 @@ export async function play(rig, { mode, hasNotes, hasHistory, scaled }) {
       [mode, 'rest'],
     ]) {
       stream.takeLongestGap();
-      for (let count = 0; count < scaled(8); count++) seen[now].launches.push(await timed(() => rig.requireLaunch()));
+      // The neighbour needs a while to reach its limits.
+      const endsAt = performance.now() + scaled(now === mode ? 7000 : 2000);
+      do seen[now].launches.push(await timed(() => rig.requireLaunch()));
+      while (performance.now() < endsAt);
       seen[now].stall = Math.max(seen[now].stall, stream.takeLongestGap());
       for (const [status, count] of Object.entries(await order(next)))
         statuses[status] = (statuses[status] ?? 0) + count;
