@@ -21,6 +21,7 @@ describe('files as people save them', () => {
     ['document markers', `---\n${CLEAN}...\n`],
     ['JSON with tabs', JSON.stringify(parse(CLEAN), null, '\t')],
     ['unrelated keys', `${CLEAN}mission: x\nemission: 1\npermissions: {admission: free}\n__proto__: {cli: x}\n7: x\n`],
+    ["Bernstein's own budget", `${CLEAN.replace(/^budget:.*\n/m, '')}budget: $20\n`],
     ['an anchor', `boxed: &b {sandboxes: [docker]}\n${CLEAN.replaceAll('sandboxes: [docker]', '<<: *b')}`],
   ])('%s', (_, text) => {
     expect(read(text)).toEqual(read(CLEAN));
@@ -78,6 +79,8 @@ describe('a fault is named, with its place', () => {
     [`${'- '.repeat(20_000)}a\nb: c`, /nested too deeply/],
     ['role_model_policy: {qa: {endpoint: lba}}\nlocal_endpoints: {lab: {}}', /f:1:26: endpoint `lba`.*mean `lab`/],
     ['role_model_policy: {qa: {endpoint: constructor}}', /endpoint `constructor` is not in/],
+    ['budget: {usd: 5}', /f:1:10: `budget.usd` is a profile's key/],
+    ['roles: {qa: {budget: {tokens: 5}}}', /`roles.qa.budget` is a profile's key/],
     ['sandbox: e2b', /f:1:1: `sandbox` is not valid.*`podman`/],
   ])('case %#', (text, fault) => {
     expect(faultOf(() => read(text))).toMatch(fault);

@@ -92,11 +92,12 @@ function refuseProfileKeys(file: Field<unknown>): void {
     ...within(file, ['broker', 'passthrough', 'egress']),
     ...within(file.member('sandbox'), ['writable', 'readable', 'hidden', 'ports', 'processes']),
     ...within(file.member('github'), ['repositories', 'push', 'pull_requests']),
+    ...within(file.member('budget'), ['usd', 'tokens', 'usd_per_day']),
     ...(/^(auto|bwrap|srt)$/.test(String(backend.value)) ? [backend] : []),
     ...file
       .member('roles')
       .entries()
-      .flatMap(([, role]) => within(role, ['sandbox', 'broker', 'passthrough', 'egress', 'github'])),
+      .flatMap(([, role]) => within(role, ['sandbox', 'broker', 'passthrough', 'egress', 'github', 'budget'])),
   ].find(({ value }) => value !== undefined);
   if (stray) throw stray.fault(`${stray.name} is a profile's key, and is not read here`, `move it to ${PROFILE_FILE}`);
 }
