@@ -59,6 +59,16 @@ describe.each(['embedded', 'through serve'])('openSupervisor, %s', (mode) => {
     await expect(supervisor.run(['true'])).rejects.toThrow('closed');
     expect(await world.json(['ps'])).toEqual([]);
   });
+
+  test('a want of consent is a RefusedError', async () => {
+    const world = new World({ '.bernstein/profile.yaml': { passthrough: ['MINE'] } }, { env: { MINE: 'made-up' } });
+    if (mode !== 'embedded') await world.serve();
+    const supervisor = await library.openSupervisor({ workdir: world.project, env: world.env });
+    const refusal = await supervisor.run(['true'], { cwd: world.project }).catch((error) => error);
+    await supervisor.close();
+    expect(refusal.name).toBe('ConsentError');
+    expect(refusal).toBeInstanceOf(library.RefusedError);
+  });
 });
 
 test('an unknown or ill-typed option is refused before anything is judged', async () => {

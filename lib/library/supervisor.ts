@@ -143,11 +143,13 @@ export async function openSupervisor(options: SupervisorOptions = {}): Promise<S
   };
 }
 
-const CLASSES = { AgentNotScopedError, UnknownCredentialKeyError, PolicyError, RefusedError, UsageError };
+const BY_NAME = new Map<string, { prototype: object }>(
+  Object.entries({ AgentNotScopedError, UnknownCredentialKeyError }),
+);
+const BY_CODE = new Map(Object.entries({ invalid_policy: PolicyError, refused: RefusedError, usage: UsageError }));
 
-/** An error from a running supervisor arrives with its class's name only. `instanceof` should not depend on that. */
+/** An error from a running supervisor arrives with a name and a code only. `instanceof` should not depend on that. */
 function throwAsItsClass(error: unknown): never {
-  const name = error instanceof SupervisorError ? error.name : undefined;
-  const found = Object.entries(CLASSES).find(([candidate]) => candidate === name);
-  throw found ? Object.setPrototypeOf(error, found[1].prototype) : error;
+  const found = error instanceof SupervisorError && (BY_NAME.get(error.name) ?? BY_CODE.get(error.code));
+  throw found ? Object.setPrototypeOf(error, found.prototype) : error;
 }
