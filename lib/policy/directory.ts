@@ -33,12 +33,11 @@ export class PolicyDirectory {
 
   constructor(path: string, kept?: KeptParses) {
     this.path = path;
-    this.acl = new TrackedFile(join(path, ACL_FILE), ACL_LIMIT, kept);
-    this.credentials = CREDENTIAL_CHAIN.map((name) => new TrackedFile(join(path, name), POLICY_LIMIT, kept));
-    this.#profile = new TrackedFile(join(path, PROFILE_FILE), POLICY_LIMIT, kept);
-    this.#projects = PROJECT_FILES.map(
-      (name) => new TrackedFile(join(path, name), POLICY_LIMIT, kept, namesNoEndpoint),
-    );
+    const prefix = join(path, '/');
+    this.acl = new TrackedFile(prefix + ACL_FILE, ACL_LIMIT, kept);
+    this.credentials = CREDENTIAL_CHAIN.map((name) => new TrackedFile(prefix + name, POLICY_LIMIT, kept));
+    this.#profile = new TrackedFile(prefix + PROFILE_FILE, POLICY_LIMIT, kept);
+    this.#projects = PROJECT_FILES.map((name) => new TrackedFile(prefix + name, POLICY_LIMIT, kept, namesNoEndpoint));
   }
 
   get files(): TrackedFile<unknown>[] {
