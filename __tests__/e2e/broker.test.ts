@@ -131,6 +131,12 @@ test('a run that never reached the broker ends with a warning', async () => {
   expect(stderr).toMatch(/^note: the broker saw no request from default-\w+.*\n$/);
 });
 
+test('an agent that never started gets no such warning', async () => {
+  const { code, stderr } = await brokeredWorld().cli(['run', '--broker', '--', 'no-such-agent']);
+  expect(code).toBe(127);
+  expect(stderr).not.toContain('the broker');
+});
+
 test('a sub-agent stays on the broker without asking, with a placeholder of its own', async () => {
   const world = brokeredWorld({ '.bernstein/acl.yaml': { delegation: { manager: ['qa'] } }, 'call.js': CALL });
   const script = `echo $OPENAI_API_KEY; node ${BIN} run --role qa -- sh -c 'echo $OPENAI_API_KEY; node call.js'`;

@@ -140,6 +140,7 @@ async function policyWarnings(supervisor: Using<'location' | 'policy' | 'store'>
 async function brokerWarnings(supervisor: Using<'store'>, id: string): Promise<string[]> {
   const { routes, idle } = (await accountOf(supervisor, id)) ?? {};
   if (!routes || idle || (await supervisor.store.brokerUsage.of(id)).length > 0) return [];
+  if ((await supervisor.store.sessions.require(id)).pid === null) return [];
   return [
     `the broker saw no request from ${id}: if it called a model, it did so another way, such as by its own settings or login`,
   ];
