@@ -146,7 +146,7 @@ test("a project's hosts, ports and mode need consent, and a run in `warn` mode g
   expect((await agent.end()).stderr).toContain('the sandbox would have refused b.test;');
 
   expect(await world.cli(['egress', 'allow', '--from', agent.session])).toMatchObject({ code: 1, stdout: 'b.test\n' });
-  expect(await world.json(['egress', 'allow', '--from', agent.session, '--yes'])).toEqual([
+  expect(await world.json(['egress', 'allow', '--from', agent.session.slice(0, -2), '--yes'])).toEqual([
     { host: 'b.test', role: null },
   ]);
 });

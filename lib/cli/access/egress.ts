@@ -7,6 +7,7 @@ import { ruleFor } from '../../rules/egress/rule.ts';
 import type { StoredHost } from '../../store/egress.ts';
 import { withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup, JSON_OPTION, type JsonOption } from '../options.ts';
+import { sessionIdOf } from '../sessions/handle.ts';
 import { ask, canAsk } from '../terminal/ask.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
@@ -62,7 +63,8 @@ export function register(program: Command): void {
 }
 
 /** The agent chose these names, so none is allowed without a yes. */
-async function chooseFrom(client: Client, session: string, { yes, json }: Options): Promise<string[]> {
+async function chooseFrom(client: Client, handle: string, { yes, json }: Options): Promise<string[]> {
+  const session = await sessionIdOf(client, handle);
   const { egress, subject } = await client.call('showSession', { session });
   const rows = egress.filter((row) => canBeAllowed(row.reason) && !isSideTraffic(subject?.adapter ?? '', row.host));
   const offers = new Map(rows.map((row) => [ruleFor(row), row.reason === 'private' ? ' (a private address)' : '']));
