@@ -20,6 +20,7 @@ test.each([
   ['bwrap', 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1', 'setting up uid map'],
   ['docker', 'echo "Cannot connect to the Docker daemon" >&2; exit 1', 'Cannot connect'],
   ['docker', 'echo " Operating System: Docker Desktop"', 'in a virtual machine'],
+  ['podman', 'echo "Error: no cgroup" >&2; echo "time=1 level=warning msg=dbus" >&2; exit 125', 'no cgroup'],
   ['podman', '[ "$1" = info ]', 'exited with code 1'],
 ])('a %s that runs `%s` does not work', async (backend, script, cause) => {
   const { env, project: root } = withBackend(backend, script);

@@ -38,13 +38,19 @@ export async function probeBackend(backend: LocalBackend, { env, root, image }: 
     const program = backendProgram(backend, env, table);
     const ask: Ask = async (...args) => {
       const { stdout, stderr, failure } = await runHelper([program, ...args], options);
-      return { stdout, failure: failure && (stderr.trim().split('\n').at(-1) || `it ${failure}`) };
+      return { stdout, failure: failure && (causeIn(stderr) || `it ${failure}`) };
     };
     return { backend, fault: await PROBES[backend](ask, image) };
   } catch (error) {
     const { message, hint = '' } = reportOf(error);
     return { backend, fault: { message, hint } };
   }
+}
+
+/** Podman can go on warning after its error. */
+function causeIn(stderr: string): string | undefined {
+  const lines = stderr.trim().split('\n');
+  return lines.findLast((line) => !line.includes('level=warning')) ?? lines.at(-1);
 }
 
 /** What to do about bwrap's failure, given a way to read the kernel's settings. */
