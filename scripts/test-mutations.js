@@ -20,7 +20,7 @@ const MUTATIONS = [
   {
     title: 'the lease is granted to a caller with no right to launch',
     edit: ['lib/launch/lease.ts', 'if (!acl.mayDelegate(principal, role, projectResource(project))) {', 'if (false) {'],
-    tests: ['refusals/leases.test.ts', 'launches only delegated roles'],
+    tests: ['sessions/leases.test.ts', 'launches only delegated roles'],
   },
   {
     title: "the credential filter passes all of the caller's variables",
@@ -35,7 +35,7 @@ const MUTATIONS = [
   {
     title: 'the route gate checks no permission',
     edit: ['lib/server/dispatch.ts', 'access.require(requirement(fields));', ';'],
-    tests: ['refusals/routes.test.ts', 'on its own task, and for nothing else'],
+    tests: ['protocol/routes.test.ts', 'on its own task, and for nothing else'],
   },
   {
     title: 'consent: a launch goes on without it',
