@@ -42,6 +42,14 @@ test('a relative directory in a variable is left where it is, in the work tree',
   expect(readdirSync(world.project).sort()).toEqual(['.bernstein', 'own']);
 });
 
+test('goose and cursor have their settings where their variables put them', async () => {
+  const [goose, cursor] = ['../geese/config/config.yaml', '../config/cursor/cli-config.json'];
+  const world = new World({ [goose]: 'GOOSE_MODE: approve', [cursor]: '{}' });
+  const env = { ...world.env, GOOSE_PATH_ROOT: world.path('../geese'), XDG_CONFIG_HOME: world.path('../config') };
+  await expectAccess(world, { can: [`grep approve ${goose}`] }, { env, agent: { id: 'goose' } });
+  await expectAccess(world, { can: [`cat ${cursor}`] }, { env, agent: { id: 'cursor' } });
+});
+
 test('links that an agent leaves in it lead no later launch to read or write the host', async () => {
   const world = new World({
     ...inHome({ '.claude/settings.json': '{}', '.npmrc': 'registry=https://a.example/' }),

@@ -208,4 +208,6 @@ test('a cloud mode that would be half passed on is refused', () => {
 test('the directories that a command names go with it', () => {
   expect(read('claude --add-dir ../a,b').directories).toEqual(['../a,b']);
   expect(read('gemini --include-directories a,b').directories).toEqual(['a', 'b']);
+  for (const start of ['qwen --add-dir', 'copilot --add-dir', 'copilot -C', 'agent --workspace', 'opencode run --dir'])
+    expect(read(`${start} ../a`).directories).toEqual(['../a']);
 });

@@ -56,6 +56,7 @@ describe('a wrapper', () => {
     ['npx @ampcode/cli', 'amp'],
     ['doas -u bot gemini', 'gemini'],
     ['timeout 5 agent', 'cursor'],
+    ['/home/ci/.cursor/bin/agent', 'cursor'],
   ])('`%s` is %s', (command, id) => expect(read(command).adapter.value).toBe(id));
 
   test.each([
@@ -201,6 +202,10 @@ describe('the models', () => {
     ['codex -m a -c review_model="b" -c agents.default_subagent_model=c', ['b', 'c']],
     ['aider --weak b --editor-model=c --alias a:d --opus', ['b', 'c', 'd', 'opus']],
     ['env GOOSE_LEAD_MODEL=b goose run', ['b']],
+    ['env GOOSE_SUBAGENT_MODEL=b goose run', ['b']],
+    ['env ANTHROPIC_DEFAULT_MODEL=b claude', ['b']],
+    ['env QWEN_MODEL=b qwen', ['b']],
+    ['env COPILOT_PROVIDER_WIRE_MODEL=b COPILOT_PROVIDER_MODEL_ID=c copilot --model a', ['b', 'c']],
   ])('besides the main one of `%s` are %j', (command, models) => expect(others(command)).toEqual(models));
 
   test('that are judged from a variable reach the agent', () => {
@@ -250,6 +255,9 @@ describe('the lease', () => {
     ['codex -i a.png exec', 'codex --no-daemon -i a.png exec'],
     ['codex -- --no-daemon', 'codex --no-daemon -- --no-daemon'],
     ['codex --no-daemon', 'codex --no-daemon'],
+    ['claude --teammate-mode in-process', 'claude --teammate-mode in-process'],
+    ['amp -mlow --executor local -x hi', 'amp -mlow --executor local -x hi'],
+    ['copilot -p app', 'copilot -p app'],
     ['codex -m a exec hi', 'codex -m a exec hi'],
     ['mine -- codex --no-daemon', 'mine -- codex --no-daemon'],
     ['env -i claude', 'env -i claude --settings={"disableAgentView":true}'],
@@ -267,6 +275,13 @@ describe('the lease', () => {
       claude attach 1
       opencode attach http://a
       opencode run --attach=http://a
+      agent --output-format json persist
+      cursor-agent -c hi
+      copilot app
+      amp -ox hi
+      amp --orb-execute -x hi
+      amp --executor runner:a -x hi
+      amp runner dirs add .
       tmux new -d claude
     `),
   )('is not left by `%s`', (command) => expect(() => read(command)).toThrow(RefusedError));

@@ -47,6 +47,11 @@ export function firstOf(...names: string[]): (flags: readonly Flag[]) => string 
   return (flags) => flags.find(({ name }) => names.includes(name))?.name;
 }
 
+/** Finds a flag with one of these names whose value is not the `usual` one. */
+export function otherThan(usual: string, names: string, flags: readonly Flag[]): string | undefined {
+  return flags.find(({ name, value = usual }) => value !== usual && listOf(names).includes(name))?.name;
+}
+
 /** A choice that is made with `long`, or with one of its other names. */
 export function chosenByFlag(long: string, ...aliases: string[]): Selector {
   return { read: (flags) => lastValue(flags, [long, ...aliases]), write: (value) => [`${long}=${value}`] };

@@ -23,7 +23,7 @@ const OF_AGENT: Record<string, { provider?: Provider; own?: readonly string[]; s
   gemini: { provider: 'gemini', own: ['oauth2.googleapis.com'], side: ['play.googleapis.com'] },
   cursor: { own: ['**.cursor.sh'] },
   copilot: { own: ['**.githubcopilot.com', 'api.github.com'] },
-  amp: { own: ['ampcode.com'] },
+  amp: { own: ['ampcode.com', 'auth.ampcode.com', 'production.ampworkers.com'], side: ['static.ampcode.com'] },
 };
 
 const OF_KEY: Record<string, string> = {

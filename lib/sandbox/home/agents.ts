@@ -1,6 +1,6 @@
 // What each agent keeps in the home directory. Whatever is not listed here starts empty in the private home.
 import { readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import type { Variables } from '../../common/environment.ts';
 import { ifReachable, readPlain } from '../paths.ts';
 import { codexProfile, codexSettings } from './codex.ts';
@@ -64,7 +64,10 @@ export const AGENTS = new Map<string, (place: Place) => AgentFiles>(
       logins: [join(home, '.aider/oauth-keys.env')],
     }),
     goose: (place) => {
-      const directory = join(xdg(place, 'XDG_CONFIG_HOME', '.config'), 'goose');
+      const root = place.env.GOOSE_PATH_ROOT ?? '';
+      const directory = isAbsolute(root)
+        ? join(root, 'config')
+        : join(xdg(place, 'XDG_CONFIG_HOME', '.config'), 'goose');
       const [shown, copied] = [
         under(directory, '.goosehints recipes'),
         under(directory, 'config.yaml permission.yaml'),
@@ -73,11 +76,12 @@ export const AGENTS = new Map<string, (place: Place) => AgentFiles>(
     },
     cursor: (place) => {
       const directory = place.env.CURSOR_CONFIG_DIR || join(place.home, '.cursor');
+      const config = join(xdg(place, 'XDG_CONFIG_HOME', '.config'), 'cursor');
       return {
         directories: [directory],
         shown: under(directory, 'rules commands hooks hooks.json'),
-        copied: under(directory, 'cli-config.json mcp.json'),
-        logins: [join(xdg(place, 'XDG_CONFIG_HOME', '.config'), 'cursor/auth.json')],
+        copied: [...under(directory, 'cli-config.json mcp.json'), join(config, 'cli-config.json')],
+        logins: [join(config, 'auth.json')],
       };
     },
     amp: (place) => {

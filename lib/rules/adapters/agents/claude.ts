@@ -1,6 +1,6 @@
 import { UsageError } from '../../../common/errors.ts';
 import type { Observed } from '../../admission/types.ts';
-import { anyOf, chosenByFlag, listOf, valuesOf } from '../flags.ts';
+import { anyOf, chosenByFlag, listOf, otherThan, valuesOf } from '../flags.ts';
 import type { Adapter, Flag } from '../types.ts';
 
 const VALUED = `-n --add-dir --agent --agents --allowed-tools --allowedTools --append-system-prompt
@@ -35,11 +35,7 @@ export const claude: Adapter = {
     'mcp remove',
   ],
   lease: {
-    leavesBy: (args) =>
-      anyOf(...listOf(ELSEWHERE))(args) ??
-      (valuesOf(args.flags, '--teammate-mode').some(({ value }) => value !== 'in-process')
-        ? '--teammate-mode'
-        : undefined),
+    leavesBy: (args) => anyOf(...listOf(ELSEWHERE))(args) ?? otherThan('in-process', '--teammate-mode', args.flags),
     // Turns off its background daemon, to which `/background` would move a session.
     variables: { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' },
     args: (_, lacksVariables) => (lacksVariables ? ['--settings={"disableAgentView":true}'] : []),
@@ -55,7 +51,7 @@ export const claude: Adapter = {
       ...valuesOf(flags, '--agents', '--settings').flatMap(modelsInJson),
     ],
     variables: listOf(`ANTHROPIC_DEFAULT_FABLE_MODEL ANTHROPIC_DEFAULT_HAIKU_MODEL ANTHROPIC_DEFAULT_OPUS_MODEL
-    ANTHROPIC_DEFAULT_SONNET_MODEL ANTHROPIC_SMALL_FAST_MODEL CLAUDE_CODE_SUBAGENT_MODEL`),
+    ANTHROPIC_DEFAULT_SONNET_MODEL ANTHROPIC_DEFAULT_MODEL ANTHROPIC_SMALL_FAST_MODEL CLAUDE_CODE_SUBAGENT_MODEL`),
     inherit: 'inherit',
   },
   endpoint: { read: endpointInSettings, variable: 'ANTHROPIC_BASE_URL' },
@@ -92,6 +88,9 @@ export const claude: Adapter = {
       urlAt: (resource) => `https://${resource}.services.ai.azure.com/anthropic`,
     },
     CLAUDE_CODE_USE_VERTEX: undefined,
+    CLAUDE_CODE_USE_MANTLE: undefined,
+    CLAUDE_CODE_USE_ANTHROPIC_AWS: undefined,
+    CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD: undefined,
   },
   broker: {
     providers: ['anthropic'],

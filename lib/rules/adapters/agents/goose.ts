@@ -11,7 +11,7 @@ export const goose: Adapter = {
   syntax: { valued: ['--model', '-t', '--text'] },
   // Its `--model` belongs to a subcommand, so ours goes in the variable.
   model: { read: chosenByFlag('--model').read, variable: 'GOOSE_MODEL' },
-  otherModels: { variables: ['GOOSE_LEAD_MODEL', 'GOOSE_PLANNER_MODEL'] },
+  otherModels: { variables: ['GOOSE_LEAD_MODEL', 'GOOSE_PLANNER_MODEL', 'GOOSE_SUBAGENT_MODEL'] },
   otherEndpoints: ['ANTHROPIC_HOST', 'OPENAI_HOST', 'GOOGLE_HOST'],
   settings: listOf(`GOOSE_MODE GOOSE_PROVIDER GOOSE_ALLOWLIST GOOSE_SANDBOX GOOSE_MAX_TURNS GOOSE_PATH_ROOT
     GOOSE_TELEMETRY_ENABLED SECURITY_PROMPT_ENABLED SECURITY_PROMPT_THRESHOLD GOOSE_TEMPERATURE GOOSE_MAX_TOKENS

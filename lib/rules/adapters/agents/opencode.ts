@@ -9,7 +9,7 @@ export const opencode: Adapter = {
   idle: ['-v', 'completion', 'mcp', 'auth', 'providers', 'models', 'stats', 'export', 'upgrade'],
   lease: { leavesBy: anyOf('--attach', 'attach') },
   usualKeys: MULTI_PROVIDER_KEYS,
-  syntax: { valued: ['--model', '-m', '--m', '--log-level', '--port', '--hostname'] },
+  syntax: { valued: ['--model', '-m', '--m', '--log-level', '--port', '--hostname', '--dir'] },
   model: chosenByFlag('--model', '-m', '--m'),
   settings: listOf(`OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_PERMISSION OPENCODE_PURE
     OPENCODE_DISABLE_PROJECT_CONFIG OPENCODE_DISABLE_AUTOUPDATE OPENCODE_DISABLE_DEFAULT_PLUGINS
@@ -27,4 +27,5 @@ export const opencode: Adapter = {
       return { variables: { OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: Object.fromEntries(providers) }) } };
     },
   },
+  directoryFlags: ['--dir'],
 };
