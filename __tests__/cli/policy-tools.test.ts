@@ -125,12 +125,13 @@ describe('init', () => {
     };
     const kept = { GOPROXY: 'https://go.example', JAVA_HOME: '/opt/java' };
     const env = { ...secrets, ...kept, ANTHROPIC_API_KEY: 'hunter2', OPENAI_API_KEY: 'hunter2', SHLVL: '1' };
-    const world = new World({}, { env });
+    const world = new World({}, { env: { ...env, GOOGLE_CLOUD_PROJECT: 'mine' } });
     standIn(world, 'claude');
     const outputs = [await world.cli(['init']), await world.cli(['doctor'])].map(
       ({ stdout, stderr }) => stdout + stderr,
     );
     for (const output of outputs) expect(output).toContain(`agents do not get ${Object.keys(secrets).join(', ')};`);
+    for (const output of outputs) expect(output).toContain('login needs GOOGLE_CLOUD_PROJECT_ID');
     expect(await world.json(['trust', '--list'])).toMatchObject([{ kind: 'variable', value: 'GOPROXY' }]);
 
     const seen = await world.ok(['run', '--', 'claude']);

@@ -159,6 +159,13 @@ describe('installing', () => {
     expect(() => uninstallService(world.location)).toThrow('service is installed for this project');
   });
 
+  test('under launchd unloads the job first, since `bootstrap` fails on one that is loaded', () => {
+    expect(installService(new World().location, 'launchd', 'text').next).toEqual([
+      expect.stringMatching(/^launchctl bootout .* \|\| true$/),
+      expect.stringMatching(/^launchctl bootstrap /),
+    ]);
+  });
+
   test('replaces a file that differs only when forced, and never adds a second format', () => {
     const { location } = new World();
     const { path } = installService(location, 'systemd', 'old');

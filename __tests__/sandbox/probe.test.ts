@@ -21,6 +21,7 @@ test.each([
   ['docker', 'echo "Cannot connect to the Docker daemon" >&2; exit 1', 'Cannot connect'],
   ['docker', 'echo " Operating System: Docker Desktop"', 'in a virtual machine'],
   ['podman', 'echo "Error: no cgroup" >&2; echo "time=1 level=warning msg=dbus" >&2; exit 125', 'no cgroup'],
+  ['docker', 'echo " Name: colima"', 'in a virtual machine'],
   ['podman', '[ "$1" = info ]', 'exited with code 1'],
 ])('a %s that runs `%s` does not work', async (backend, script, cause) => {
   const { env, project: root } = withBackend(backend, script);
@@ -45,4 +46,6 @@ test("under rootless Docker the agent is the container's root, which is the user
   const world = withBackend('docker', 'echo "[name=seccomp name=rootless]"');
   const { argv } = previewSandbox(...request(world, ['true'], { backend: 'docker', image: 'agent', processes: 64 }));
   expect(argv).toEqual(expect.arrayContaining(['--user=0:0', '--pids-limit=64', '--detach-keys=']));
+  // Under SELinux every mount would be denied without it.
+  expect(argv).toContain('--security-opt=label=disable');
 });
