@@ -1,11 +1,9 @@
 import type { Jobs } from '../kubernetes/jobs.ts';
-import { endCutShortLaunches } from '../sessions/cut-short.ts';
 import type { Using } from '../sessions/supervisor.ts';
-import { checkOverdue, checkSessions, checkStrayRunners, prune } from '../sessions/upkeep.ts';
+import { CHECK_EVERY_MS, checkSessions, tidy } from '../sessions/upkeep.ts';
 import { repeat } from './repeat.ts';
 
 const BEAT_EVERY_MS = 250;
-const CHECK_EVERY_MS = 500;
 const TIDY_EVERY_MS = 2000;
 
 /** What `serve` does unasked, each on a timer of its own so that none holds up another. The result stops them. */
@@ -16,15 +14,9 @@ export function startChores(
 ): () => Promise<unknown> {
   const { store, leases, heartbeat } = supervisor;
   const check = async () => checkSessions(supervisor, await store.sessions.watchedBy(store.host));
-  const tidy = async () => {
-    await checkStrayRunners(supervisor);
-    await checkOverdue(supervisor);
-    await prune(supervisor);
-    await endCutShortLaunches(supervisor);
-  };
   const stoppers = [
     repeat(CHECK_EVERY_MS, check, onFault),
-    repeat(TIDY_EVERY_MS, tidy, onFault),
+    repeat(TIDY_EVERY_MS, () => tidy(supervisor), onFault),
     repeat(TIDY_EVERY_MS, () => jobs.check(), onFault),
     // The log already has why they could not be written.
     repeat(

@@ -1,13 +1,10 @@
 import type { Location } from '../policy/location.ts';
 import type { Transport } from '../protocol/call.ts';
-import { endCutShortLaunches } from '../sessions/cut-short.ts';
 import { Supervisor } from '../sessions/supervisor.ts';
-import { checkOverdue, checkSessions, checkStrayRunners, prune } from '../sessions/upkeep.ts';
+import { CHECK_EVERY_MS, checkSessions, checkStrayRunners, tidy } from '../sessions/upkeep.ts';
 import { AgentHub } from './agent-hub.ts';
 import { dispatch } from './dispatch.ts';
 import { repeat } from './repeat.ts';
-
-const CHECK_EVERY_MS = 500;
 
 /** The same supervisor and route table as `serve`, inside the calling process and on the same stored state. */
 export async function embed(
@@ -24,10 +21,7 @@ export async function embed(
   // Nothing may have looked after the state since the last command.
   const catchUp = async () => {
     for (const session of await sessions.watchedBy(host)) await supervisor.leases.reconcile(session);
-    await checkOverdue(supervisor);
-    await checkStrayRunners(supervisor);
-    await prune(supervisor);
-    await endCutShortLaunches(supervisor);
+    await tidy(supervisor);
   };
   // Runners cannot renew their leases with a `serve` that is suspended, and must not be given up for that.
   if (!isBesideServe) await catchUp().catch(onFault);

@@ -42,23 +42,21 @@ export function keepMetrics(supervisor: Using<'store' | 'on'>): () => Promise<st
 
   return async () => {
     const { store } = supervisor;
-    leases.set(
-      (await store.sessions.unfinished()).filter(({ state, host }) => state === 'running' && host === store.host)
-        .length,
-    );
-    const usage = await store.brokerUsage.since(Date.now() - LINGER_MS, store.host);
+    const recent = [Date.now() - LINGER_MS, store.host] as const;
+    leases.set((await store.sessions.watchedBy(store.host)).filter(({ state }) => state === 'running').length);
+    const usage = await store.brokerUsage.since(...recent);
     brokered.reset();
     for (const { session_id: session, provider, model, requests, refusals } of usage) {
       brokered.inc({ session, provider, model, outcome: 'relayed' }, requests);
       brokered.inc({ session, provider, model, outcome: 'refused' }, refusals);
     }
-    const hosts = await store.egress.since(Date.now() - LINGER_MS, store.host);
+    const hosts = await store.egress.since(...recent);
     connections.reset();
     for (const { session_id: session, host, port, allowed, refused } of hosts) {
       connections.inc({ session, host, port, outcome: 'allowed' }, allowed);
       connections.inc({ session, host, port, outcome: 'refused' }, refused);
     }
-    countSpending(await store.spending.recent(Date.now() - LINGER_MS, store.host));
+    countSpending(await store.spending.recent(...recent));
     return registry.metrics();
   };
 }

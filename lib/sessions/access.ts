@@ -37,11 +37,10 @@ export class Access {
 
   static async of(supervisor: Using<'policy' | 'acl'>, caller: Caller): Promise<Access> {
     const policy = await supervisor.policy.access();
-    const sessions = caller.session ? [caller.session] : [];
     // A project's files have no say about anyone else.
     const acls = ['lease', 'user'].includes(caller.kind)
-      ? await supervisor.acl.forRequest(sessions, policy)
-      : [await supervisor.acl.withLeasesOf(sessions, policy)];
+      ? await supervisor.acl.forRequest(caller.session ? [caller.session] : [], policy)
+      : [await supervisor.acl.withLeasesOf([], policy)];
     return new Access(caller, policy, acls);
   }
 

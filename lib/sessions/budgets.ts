@@ -8,21 +8,20 @@ export function payerOf({ id, role, payer }: Pick<Session, 'id' | 'role' | 'paye
 }
 
 /** Each limit over a session, and what has been spent of it. */
-export async function budgetOf({ spending }: Pick<Tables, 'spending'>, payer: Payer | null): Promise<LimitSpent[]> {
+async function budgetOf({ spending }: Pick<Tables, 'spending'>, payer: Payer | null): Promise<LimitSpent[]> {
   return payer ? (await spending.against(payer)).map(({ key, of, limit, spent }) => ({ key, of, limit, spent })) : [];
 }
 
 /** What a session itself has used, which is not known without the broker, and its budget. */
-export async function spendingOf(store: Pick<Tables, 'sessions' | 'spending'>, id: string) {
-  const { payer } = await store.sessions.require(id);
+export async function spendingOf(store: Pick<Tables, 'spending'>, { id, payer }: Session) {
   const usage = await store.spending.of(id);
   const isMetered = payer !== null || usage.requests > 0;
   return { usd: isMetered ? usage.usd : null, usage: isMetered ? usage : null, budget: await budgetOf(store, payer) };
 }
 
 /** For the note at a session's end. */
-export async function budgetWarnings(store: Pick<Tables, 'sessions' | 'spending'>, id: string): Promise<string[]> {
-  const spent = (await budgetOf(store, (await store.sessions.require(id)).payer)).filter(isSpent);
+export async function budgetWarnings(store: Pick<Tables, 'spending'>, { payer }: Session): Promise<string[]> {
+  const spent = (await budgetOf(store, payer)).filter(isSpent);
   return spent.map(explainSpent).map(({ message, hint }) => `${message} (${hint})`);
 }
 

@@ -3,8 +3,7 @@
 import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readdirSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeStateDirectory, type Places } from '../audit/places.ts';
-import { errnoOf } from '../common/errors.ts';
-import { removeIfPresent } from '../system/files.ts';
+import { openIfPresent, removeIfPresent } from '../system/files.ts';
 import { tryLock } from '../system/flock.ts';
 import { leaseEndedEvent } from './events.ts';
 import type { Using } from './supervisor.ts';
@@ -55,15 +54,6 @@ async function endIfGranted(supervisor: Using<'location' | 'store' | 'auditAfter
   if (!told.has('lease_granted') || told.has('lease_ended')) return;
   const { task_id = null, reason } = (await store.sessions.get(id)) ?? {};
   await supervisor.auditAfterwards(leaseEndedEvent({ id, task_id, reason: reason ?? 'lost' }));
-}
-
-function openIfPresent(path: string): number | undefined {
-  try {
-    return openSync(path, 'r');
-  } catch (error) {
-    if (errnoOf(error) === 'ENOENT') return undefined;
-    throw error;
-  }
 }
 
 function folderOf(stateDir: string): string {

@@ -6,7 +6,10 @@ import { removeAgentLog } from '../store/agent-log.ts';
 import { listRunners, orderStop, readRunner, removeRunner } from '../store/runner-file.ts';
 import type { Session } from '../store/sessions.ts';
 import type { Tables } from '../store/store.ts';
+import { endCutShortLaunches } from './cut-short.ts';
 import type { Using } from './supervisor.ts';
+
+export const CHECK_EVERY_MS = 500;
 
 const PRUNED_AT_ONCE = 200;
 
@@ -59,9 +62,14 @@ function wasGivenUp(session: Session | undefined): boolean {
   return session === undefined || (session.ended_at !== null && session.exit_code === null && session.signal === null);
 }
 
-/** Ends the leases of runners and of whole hosts that have not been heard from. */
-export async function checkOverdue({ store, leases }: Using<'store' | 'leases'>): Promise<void> {
-  for (const session of await store.sessions.overdue()) await leases.reconcile(session);
+/** Ends the leases of runners and of whole hosts that have not been heard from, and clears away what is left over. */
+export async function tidy(
+  supervisor: Using<'location' | 'policy' | 'store' | 'leases' | 'auditAfterwards'>,
+): Promise<void> {
+  for (const session of await supervisor.store.sessions.overdue()) await supervisor.leases.reconcile(session);
+  await checkStrayRunners(supervisor);
+  await prune(supervisor);
+  await endCutShortLaunches(supervisor);
 }
 
 /** Forgets some of the sessions that ended longer ago than `retention`. The audit chain is never pruned. */

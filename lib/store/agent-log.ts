@@ -1,8 +1,8 @@
 // A detached agent's output, in files named after the offset at which each starts. A reader's offset thus stays
 // valid across rotations.
-import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, mkdirSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { errnoOf } from '../common/errors.ts';
+import { openIfPresent } from '../system/files.ts';
 
 const FILES_KEPT = 3;
 const MAX_READ_BYTES = 256 * 1024;
@@ -50,16 +50,13 @@ export function removeAgentLog(stateDir: string, sessionId: string): void {
 
 /** Undefined if the file has just been rotated away. */
 function readPart(path: string, position: number): Buffer | undefined {
-  let fd: number | undefined;
+  const fd = openIfPresent(path);
+  if (fd === undefined) return undefined;
   try {
-    fd = openSync(path, 'r');
     const buffer = Buffer.allocUnsafe(MAX_READ_BYTES);
     return buffer.subarray(0, readSync(fd, buffer, { position }));
-  } catch (error) {
-    if (errnoOf(error) === 'ENOENT') return undefined;
-    throw error;
   } finally {
-    if (fd !== undefined) closeSync(fd);
+    closeSync(fd);
   }
 }
 

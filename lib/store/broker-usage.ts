@@ -1,4 +1,5 @@
 import type { Sql } from './driver.ts';
+import { OF_RECENT_SESSIONS } from './listing.ts';
 
 /** `requests` were relayed, and `refusals` were not. `model` is empty for a model list, and where none could be read. */
 export type BrokerUsage = { provider: string; model: string; requests: number; refusals: number };
@@ -32,8 +33,7 @@ export class BrokerUsageTable {
 
   /** Of this host's sessions that are unfinished, or ended after `time`. */
   since(time: number, host: string): Promise<(BrokerUsage & { session_id: string })[]> {
-    const text = `SELECT session_id, provider, model, requests, refusals FROM broker_usage WHERE session_id IN
-      (SELECT id FROM sessions WHERE (ended_at IS NULL OR ended_at > ?) AND host = ?)`;
+    const text = `SELECT session_id, provider, model, requests, refusals FROM broker_usage WHERE ${OF_RECENT_SESSIONS}`;
     return this.#sql.query(text, [time, host]);
   }
 

@@ -38,6 +38,11 @@ export interface Sharing {
   listen(hear: (payload: string) => void): Promise<void>;
 }
 
+/** PostgreSQL's text cannot hold a NUL. SQLite's binding would cut text short there, and so take it for another's name. */
+export function withoutNuls(params: readonly SqlValue[] = []): SqlValue[] {
+  return params.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
+}
+
 /** Builds statements from a row's keys. Those are always ours: no input becomes a column's name. */
 export async function insert(sql: Sql, table: string, row: Record<string, SqlValue>): Promise<void> {
   const columns = Object.keys(row);

@@ -2,7 +2,7 @@ import type { Selection } from '../rules/acl/types.ts';
 import type { Subject } from '../rules/admission/types.ts';
 import type { EgressRow, Reason } from '../rules/egress/types.ts';
 import type { Sql } from './driver.ts';
-import { selected, where } from './listing.ts';
+import { OF_RECENT_SESSIONS, selected, where } from './listing.ts';
 
 /** The page asks every few seconds, so the answer must not grow with the number of finished sessions. */
 const FINISHED_SESSIONS = 200;
@@ -11,8 +11,7 @@ const FINISHED_SESSIONS = 200;
 export type StoredHost = { host: string; role: string | null };
 
 type Row = Omit<EgressRow, 'reason'> & { reason: Reason | null };
-type SessionRow = { session_id: string; role: string };
-type Refused<Stored> = SessionRow & { name: string | null; subject: Stored | null };
+type Refused<Stored> = { session_id: string; role: string; name: string | null; subject: Stored | null };
 
 /** The hosts that the operator has allowed, and what each session asked for. */
 export class EgressTable {
@@ -46,15 +45,13 @@ export class EgressTable {
   async of(sessionId: string): Promise<EgressRow[]> {
     const text =
       'SELECT host, port, allowed, refused, reason FROM egress_counts WHERE session_id = ? ORDER BY host, port';
-    return (await this.#sql.query<Row>(text, [sessionId])).map(decode);
+    return (await this.#sql.query<Row>(text, [sessionId])).map((row) => ({ ...row, reason: row.reason ?? undefined }));
   }
 
-  /** Of this host's sessions that are unfinished, or ended after `time`. The newest session comes first. */
-  async since(time: number, host: string): Promise<(EgressRow & SessionRow)[]> {
-    const text = `SELECT session_id, role, counts.host, port, allowed, refused, counts.reason
-      FROM sessions JOIN egress_counts counts ON session_id = id
-      WHERE (ended_at IS NULL OR ended_at > ?) AND sessions.host = ? ORDER BY started_at DESC, counts.host, port`;
-    return (await this.#sql.query<Row & SessionRow>(text, [time, host])).map(decode);
+  /** Of this host's sessions that are unfinished, or ended after `time`. */
+  since(time: number, host: string): Promise<(Omit<Row, 'reason'> & { session_id: string })[]> {
+    const text = `SELECT session_id, host, port, allowed, refused FROM egress_counts WHERE ${OF_RECENT_SESSIONS}`;
+    return this.#sql.query(text, [time, host]);
   }
 
   /** Those with a refusal, of this host's unfinished sessions and the last that ended after `time`. Newest first. */
@@ -76,8 +73,4 @@ export class EgressTable {
   async remove(sessionId: string): Promise<void> {
     await this.#sql.query('DELETE FROM egress_counts WHERE session_id = ?', [sessionId]);
   }
-}
-
-function decode<Stored extends Row>({ reason, ...row }: Stored) {
-  return { ...row, reason: reason ?? undefined };
 }

@@ -4,6 +4,10 @@ import type { SqlValue } from './driver.ts';
 /** A test with its parameters. A falsy one is left out. */
 export type Condition = readonly [test: string, ...params: SqlValue[]] | false | undefined;
 
+/** A test of rows that have a `session_id`. Its parameters are the earliest end that counts, and the host. */
+export const OF_RECENT_SESSIONS =
+  'session_id IN (SELECT id FROM sessions WHERE (ended_at IS NULL OR ended_at > ?) AND host = ?)';
+
 /** Few enough that reading them holds nobody up. */
 const BATCH = 200;
 

@@ -12,9 +12,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { errnoOf, SupervisorError } from '../common/errors.ts';
+import { SupervisorError } from '../common/errors.ts';
 import type { RunnerReport } from '../common/session.ts';
-import { removeIfPresent } from '../system/files.ts';
+import { openIfPresent, removeIfPresent } from '../system/files.ts';
 import { tryLock } from '../system/flock.ts';
 import { ownIdentity, type ProcessIdentity, signalProcess } from '../system/processes.ts';
 
@@ -66,13 +66,8 @@ export interface RunnerState {
 
 /** The supervisor's side. Undefined when the file is still being made. */
 export function readRunner(stateDir: string, name: string): RunnerState | undefined {
-  let fd: number;
-  try {
-    fd = openSync(pathOf(stateDir, name), 'r');
-  } catch (error) {
-    if (errnoOf(error) === 'ENOENT') return { alive: false, reports: new Map() };
-    throw error;
-  }
+  const fd = openIfPresent(pathOf(stateDir, name));
+  if (fd === undefined) return { alive: false, reports: new Map() };
   try {
     const start = readFileSync(fd, 'utf8');
     if (start === '') return undefined;

@@ -4,6 +4,7 @@
 // counts as the first while its process renews it, and as the second once it has lapsed. So a crash needs no recovery.
 import type { Limit, LimitSpent, Payer } from '../common/budget.ts';
 import type { Sql, SqlValue } from './driver.ts';
+import { OF_RECENT_SESSIONS } from './listing.ts';
 
 /** The four counts do not overlap. Reasoning is part of the output. `usd` is null when a model has no price. */
 export type Cost = {
@@ -97,8 +98,7 @@ export class SpendingTable {
 
   /** Of this host's sessions that are unfinished, or ended after `time`. */
   recent(time: number, host: string): Promise<UsageRow[]> {
-    const where = 'session_id IN (SELECT id FROM sessions WHERE (ended_at IS NULL OR ended_at > ?) AND host = ?)';
-    return this.#sums(['session', 'role', 'model'], where, [time, host]);
+    return this.#sums(['session', 'role', 'model'], OF_RECENT_SESSIONS, [time, host]);
   }
 
   get #isCharged(): string {

@@ -4,7 +4,7 @@ import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } f
 import { errnoOf, messageOf, SupervisorError } from '../common/errors.ts';
 import { monotonicMs } from '../system/clock.ts';
 import { unsuspended } from '../system/suspension.ts';
-import type { Driver, Sql, SqlValue, TransactionOptions } from './driver.ts';
+import { type Driver, type Sql, type SqlValue, type TransactionOptions, withoutNuls } from './driver.ts';
 
 /** How long to wait for another process's transaction. */
 const BUSY_TIMEOUT_MS = 10_000;
@@ -99,13 +99,11 @@ export class SqliteDriver implements Driver {
     return Math.abs(Date.now() - writtenAt) < BUSY_TIMEOUT_MS;
   }
 
-  #run<Row>(text: string, params: readonly SqlValue[] = []): Row[] {
+  #run<Row>(text: string, params?: readonly SqlValue[]): Row[] {
     try {
       const statement = this.#statements.get(text) ?? this.#database.prepare(text);
       this.#statements.set(text, statement);
-      // The binding would cut text short at a NUL, and so take it for another's name.
-      const values = params.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
-      return statement.all(...values) as Row[];
+      return statement.all(...withoutNuls(params)) as Row[];
     } catch (error) {
       throw this.#unavailable(error);
     }

@@ -23,6 +23,16 @@ export function readIfPresent(path: string): string | undefined {
   }
 }
 
+/** For reading. */
+export function openIfPresent(path: string): number | undefined {
+  try {
+    return openSync(path, 'r');
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
 export function removeIfPresent(path: string): void {
   try {
     unlinkSync(path);

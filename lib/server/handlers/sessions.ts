@@ -41,21 +41,25 @@ export const SESSION_HANDLERS = {
     },
   ),
 
-  showSession: handler(session, async ({ supervisor }, { session: id }) => ({
-    ...(await currentView(supervisor, id)),
-    account: await accountOf(supervisor, id),
-    egress: await supervisor.store.egress.of(id),
-    broker_usage: await supervisor.store.brokerUsage.of(id),
-    ...(await spendingOf(supervisor.store, id)),
-  })),
+  showSession: handler(session, async ({ supervisor }, { session: id }) => {
+    const current = await currentSession(supervisor, id);
+    return {
+      ...viewSession(current, await policyIfValid(supervisor)),
+      account: await accountOf(supervisor, id),
+      egress: await supervisor.store.egress.of(id),
+      broker_usage: await supervisor.store.brokerUsage.of(id),
+      ...(await spendingOf(supervisor.store, current)),
+    };
+  }),
 
   readLog: handler(
-    () => ({ ...session(), offset: z.optional(z.string().check(z.regex(/^\d{1,15}$/))) }),
-    async ({ supervisor }, { session: id, offset = '0' }) => {
+    () => ({ ...session(), offset: count(0) }),
+    async ({ supervisor }, { session: id, offset = 0 }) => {
       // The session first: if it had finished by then, the log that is read next is whole.
-      const view = await currentView(supervisor, id);
-      requireLogHere(supervisor, await supervisor.store.sessions.require(id));
-      const part = readAgentLog(supervisor.location.stateDir, id, Number(offset));
+      const current = await currentSession(supervisor, id);
+      const view = viewSession(current, await policyIfValid(supervisor));
+      requireLogHere(supervisor, current);
+      const part = readAgentLog(supervisor.location.stateDir, id, offset);
       return { session: view, offset: part.offset, base64: part.bytes.toString('base64') };
     },
   ),
@@ -63,7 +67,7 @@ export const SESSION_HANDLERS = {
   stopSession: handler(session, async ({ supervisor, access, service }, { session: id }) => {
     await supervisor.leases.stop(id, 'stop', access.caller.principal);
     await service?.jobs.clearStopped(id);
-    return currentView(supervisor, id);
+    return viewSession(await currentSession(supervisor, id), await policyIfValid(supervisor));
   }),
 
   reportSession: handler(
@@ -122,16 +126,16 @@ async function accountOf({ store }: Using<'store'>, id: string): Promise<SpawnAc
 }
 
 async function closingWarnings(supervisor: Using<'location' | 'policy' | 'store'>, id: string): Promise<string[]> {
+  const ended = await supervisor.store.sessions.require(id);
   return [
-    ...(await policyWarnings(supervisor, id)),
+    ...(isSandboxed(ended) ? await policyWarnings(supervisor) : []),
     ...(await brokerWarnings(supervisor, id)),
-    ...(await budgetWarnings(supervisor.store, id)),
+    ...(await budgetWarnings(supervisor.store, ended)),
   ];
 }
 
 /** Looking now is also what lets a person's later edit pass for a person's. */
-async function policyWarnings(supervisor: Using<'location' | 'policy' | 'store'>, id: string): Promise<string[]> {
-  if (!isSandboxed(await supervisor.store.sessions.require(id))) return [];
+async function policyWarnings(supervisor: Using<'location' | 'policy' | 'store'>): Promise<string[]> {
   // A broken policy is the next launch's to report.
   const standing = await standingForLaunch(supervisor, undefined).catch(() => undefined);
   return standing?.held ? [HELD_WARNING] : [];
@@ -146,8 +150,7 @@ async function brokerWarnings(supervisor: Using<'store'>, id: string): Promise<s
   ];
 }
 
-async function currentView(supervisor: Using<'location' | 'policy' | 'store' | 'leases'>, id: string) {
-  const { store, leases } = supervisor;
+async function currentSession({ store, leases }: Using<'store' | 'leases'>, id: string): Promise<Session> {
   await leases.reconcile(await store.sessions.require(id));
-  return viewSession(await store.sessions.require(id), await policyIfValid(supervisor));
+  return store.sessions.require(id);
 }

@@ -3,7 +3,7 @@ import type pg from 'pg';
 import type { SupervisorError } from '../../common/errors.ts';
 import { monotonicMs } from '../../system/clock.ts';
 import { unsuspended } from '../../system/suspension.ts';
-import type { Driver, Sharing, Sql, SqlValue } from '../driver.ts';
+import { type Driver, type Sharing, type Sql, type SqlValue, withoutNuls } from '../driver.ts';
 import { ignore, openPool } from './connection.ts';
 import { databaseFailure } from './failure.ts';
 import { Subscription } from './subscription.ts';
@@ -101,12 +101,10 @@ export class PostgresDriver implements Driver, Sharing {
     }
   }
 
-  async #run<Row>(on: pg.Pool | pg.PoolClient, text: string, params: readonly SqlValue[] = []): Promise<Row[]> {
+  async #run<Row>(on: pg.Pool | pg.PoolClient, text: string, params?: readonly SqlValue[]): Promise<Row[]> {
     let count = 0;
     const numbered = text.replaceAll('?', () => `$${++count}`);
-    // PostgreSQL's text cannot hold a NUL.
-    const values = params.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
-    return (await on.query(numbered, values).catch(this.#fail)).rows;
+    return (await on.query(numbered, withoutNuls(params)).catch(this.#fail)).rows;
   }
 
   readonly #fail = (cause: unknown): never => {
