@@ -44,6 +44,7 @@ step('root installs it, and is warned until the project is mounted nosuid', asyn
   const { name, next } = JSON.parse(stdout);
   unit = name;
   await ok('root', next.join('\n'));
+  await ok('bernstein', 'bs acl grant role:developers /fleet/secret/ANTHROPIC_API_KEY read');
   asAlice = {
     BERNSTEIN_SUPERVISOR_URL: '/run/bernstein/pay.sock',
     BERNSTEIN_SUPERVISOR_TOKEN: await ok('bernstein', 'bs token create user:alice'),
