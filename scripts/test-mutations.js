@@ -8,8 +8,6 @@ import { execa } from 'execa';
 import { ROOT } from './support/project.js';
 
 const NOT_COPIED = ['.git', 'dist', 'node_modules'];
-/** These tests run the command. The others import the source, so their mutants need no build. */
-const NEED_A_BUILD = /^(e2e|refusals)\/|\/egress\.test/;
 /** `tests` is a file, and a pattern for the names of those in it that must fail. */
 const MUTATIONS = [
   {
@@ -143,15 +141,12 @@ try {
   cpSync(ROOT, copy, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(ROOT, path)) });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   const mutants = chosen.map((mutation) => ({ ...mutation, ...sourcesOf(mutation) }));
-  const needsBuild = ({ tests: [file] }) => NEED_A_BUILD.test(file);
   await build();
   assert.deepEqual(await failuresOf(mutants.map(({ tests }) => tests)), [], 'these fail with no mutation');
 
-  // In this order, no test meets the build of another's mutant.
-  for (const mutant of mutants.toSorted((a, b) => needsBuild(a) - needsBuild(b))) {
-    const { title, tests, path, original, mutated } = mutant;
+  for (const { title, tests, path, original, mutated } of mutants) {
     writeFileSync(path, mutated);
-    if (needsBuild(mutant)) await build();
+    await build();
     const failures = await failuresOf([tests]);
     writeFileSync(path, original);
     console.log(`${failures.length > 0 ? 'caught  ' : 'SURVIVED'}  ${title}`);
