@@ -34,3 +34,10 @@ test('a run stops at its budget and says so, and every view shows what it cost',
   expect(next).toMatchObject({ code: 77, stderr: expect.stringContaining('the daily budget of the project is spent') });
   expect(world.exists('started')).toBe(false);
 });
+
+test('the closing note names a model that was refused for want of a price', async () => {
+  const world = spendingWorld(await startMock(), { prices: {} });
+  const { stdout, stderr } = await world.cli(['run', '--budget', '9', '--', ...spender(1)]);
+  expect(stdout).toBe('403\n');
+  expect(stderr).toMatch(/^note: the broker refused every request for `small` .*`prices`/);
+});

@@ -20,9 +20,21 @@ export async function spendingOf(store: Pick<Tables, 'spending'>, { id, payer }:
 }
 
 /** For the note at a session's end. */
-export async function budgetWarnings(store: Pick<Tables, 'spending'>, { payer }: Session): Promise<string[]> {
-  const spent = (await budgetOf(store, payer)).filter(isSpent);
-  return spent.map(explainSpent).map(({ message, hint }) => `${message} (${hint})`);
+export async function budgetWarnings(
+  store: Pick<Tables, 'spending' | 'brokerUsage'>,
+  { id, payer }: Session,
+): Promise<string[]> {
+  const limits = await budgetOf(store, payer);
+  const spent = limits.filter(isSpent);
+  if (spent.length > 0) return spent.map(explainSpent).map(({ message, hint }) => `${message} (${hint})`);
+  if (limits.every(({ key }) => key === 'tokens')) return [];
+
+  // claude answers a refusal by going on with an older model, and does not say so.
+  const refused = (await store.brokerUsage.of(id)).find(({ model, requests }) => model !== '' && requests === 0);
+  if (refused === undefined) return [];
+  const hint =
+    "under a budget in dollars, a model must be admitted and have a price: see `prices` in the operator's settings";
+  return [`the broker refused every request for \`${refused.model}\` (${hint})`];
 }
 
 /** What a listed session has cost, null if that is not known, and while it is unfinished, its budget. */
