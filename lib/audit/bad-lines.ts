@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { JsonObject } from '../common/json.ts';
 import type { Line } from './lines.ts';
-import { parseObject } from './record.ts';
+import { parseLine } from './record.ts';
 
 /** Consecutive lines that are not authentic. Whether they are a tear or damage shows only in what follows them. */
 export class BadLines {
@@ -45,7 +45,7 @@ export class BadLines {
 
   #absorb(text: string): void {
     this.#hash.update(text, 'latin1');
-    const hmac = parseObject(text)?.hmac;
+    const hmac = parseLine(text)?.hmac;
     if (hmac) this.wholeRecords++;
     this.claimedHmac = hmac ?? this.claimedHmac;
   }
@@ -54,7 +54,7 @@ export class BadLines {
 function faultOf(text: string): string {
   if (text.startsWith('\xef\xbb\xbf')) return 'starts with a byte order mark, which an editor has added';
   if (text.endsWith('\r')) return 'ends in CRLF, so an editor or git has converted the file';
-  const record = parseObject(text);
+  const record = parseLine(text);
   if (record === undefined) return 'is not a whole record';
   if (record.scheme !== undefined && record.scheme !== 2) return 'is signed by an unknown scheme';
   return 'was altered, or signed with another key';

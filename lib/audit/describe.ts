@@ -1,4 +1,5 @@
 import type { ErrorReport } from '../common/errors.ts';
+import { counted } from '../common/text.ts';
 import type { Finding } from './findings.ts';
 import type { Verification } from './verify.ts';
 
@@ -25,8 +26,8 @@ export function problemsOf({ findings, omitted_findings, head_error, events }: V
 
 export function summaryOf({ ok, events, segments, acknowledged, stored_head }: Verification): string {
   if (ok && segments === 0) return 'the chain is empty';
-  const parts = [`${count(events, 'event')} in ${count(segments, 'segment')}`];
-  if (acknowledged > 0) parts.push(count(acknowledged, 'acknowledged tear'));
+  const parts = [`${counted(events, 'event')} in ${counted(segments, 'segment')}`];
+  if (acknowledged > 0) parts.push(counted(acknowledged, 'acknowledged tear'));
   if (stored_head === 'none') parts.push('no stored head to compare the end with');
   return `the chain ${ok ? 'verifies' : 'does not verify'}: ${parts.join(', ')}`;
 }
@@ -41,8 +42,4 @@ function describeFinding(finding: Finding): Problem {
     message,
     hint: `once you know why, run \`audit ack-tear --segment ${name} --offset ${finding.byte_offset} --reason TEXT\``,
   };
-}
-
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }

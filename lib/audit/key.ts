@@ -6,7 +6,7 @@ import { printable } from '../common/text.ts';
 import { createIfAbsent, syncDirectory } from '../system/files.ts';
 import { fillIfEmpty, recordError, withRecordFile } from './folder.ts';
 import { wholeLinesOf } from './lines.ts';
-import { GENESIS, parseObject } from './record.ts';
+import { GENESIS, parseLine } from './record.ts';
 import { allSegments } from './segments.ts';
 import { findEnd } from './tail.ts';
 
@@ -71,7 +71,7 @@ function createKey(path: string): Buffer {
 async function isForeign(folder: string, key: Buffer): Promise<boolean> {
   if ((await findEnd(folder, key)).hmac !== GENESIS) return false;
   for await (const line of wholeLinesOf(allSegments(folder)))
-    if (typeof parseObject(line)?.hmac === 'string') return true;
+    if (typeof parseLine(line)?.hmac === 'string') return true;
   return false;
 }
 

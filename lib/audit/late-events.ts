@@ -1,9 +1,9 @@
 // Events that have happened, and that the chain could not take at the time. They wait in the state directory.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseObject } from '../common/json.ts';
 import { createIfAbsent, removeIfPresent } from '../system/files.ts';
 import { makeStateDirectory, type Places } from './places.ts';
-import { parseObject } from './record.ts';
 import type { AuditEvent } from './types.ts';
 
 const FILES_AT_ONCE = 500;

@@ -3,7 +3,7 @@ import { recordError } from './folder.ts';
 import { readLines } from './lines.ts';
 import { type SizedSegment, snapshotChain } from './lock.ts';
 import { pythonJson, strictJson } from './python-json.ts';
-import { parseObject } from './record.ts';
+import { parseLine } from './record.ts';
 
 export interface Query {
   eventType?: string;
@@ -60,7 +60,7 @@ async function* matchesIn(segment: SizedSegment, from: number, query: Query): As
         const start = skipped + offset;
         if (start < from) return [];
         const isAscii = !/[^ -~]/.test(text);
-        const record = parseObject(isAscii ? text : Buffer.from(text, 'latin1').toString());
+        const record = parseLine(isAscii ? text : Buffer.from(text, 'latin1').toString());
         return record && isMatch(record, query)
           ? { record, json: isAscii ? strictJson(text) : pythonJson(record), start }
           : [];

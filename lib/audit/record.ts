@@ -1,6 +1,7 @@
 // One line of the chain. Lines are held as latin1 text, so that a character is a byte and no byte is lost.
 import { createHmac, hkdfSync } from 'node:crypto';
 import type { JsonObject } from '../common/json.ts';
+import { parseObject } from '../common/json.ts';
 import { pythonJson, strictJson } from './python-json.ts';
 import type { AuditEvent } from './types.ts';
 
@@ -24,7 +25,7 @@ export type SignedRecord = JsonObject & { hmac: string; prev_hmac: string };
 
 /** The line's record, if a holder of the key wrote exactly these bytes. Its place in the chain is not checked. */
 export function authenticRecord(key: Buffer, line: string): SignedRecord | undefined {
-  const record = parseObject(line);
+  const record = parseLine(line);
   if (record === undefined || !isSigned(record)) return undefined;
   // Writing the record out again would change floats and big integers, so the member is cut from the bytes. No
   // signed text can hold its own signature, so the first match is the top-level one.
@@ -34,7 +35,7 @@ export function authenticRecord(key: Buffer, line: string): SignedRecord | undef
 
 /** Signs an authentic line again, to follow `prev_hmac`. Its other bytes stay as they are. */
 export function relink(key: Buffer, prev_hmac: string, line: string) {
-  const record = parseObject(line) as SignedRecord;
+  const record = parseLine(line) as SignedRecord;
   const member = `"hmac": "${record.hmac}", `;
   const at = line.indexOf(member);
   const before = line.slice(0, at);
@@ -44,12 +45,8 @@ export function relink(key: Buffer, prev_hmac: string, line: string) {
   return signBetween(key, record.scheme, prev_hmac, before, after);
 }
 
-export function parseObject(line: string): JsonObject | undefined {
-  try {
-    return line.startsWith('{') ? JSON.parse(strictJson(line)) : undefined;
-  } catch {
-    return undefined;
-  }
+export function parseLine(line: string): JsonObject | undefined {
+  return line.startsWith('{') ? parseObject(strictJson(line)) : undefined;
 }
 
 /** The signature does not cover where the `hmac` member stands, so that is checked here. */

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { JsonObject } from '../common/json.ts';
 import { sha256 } from '../system/sha256.ts';
 import type { Head } from './head.ts';
-import { parseObject } from './record.ts';
+import { parseLine } from './record.ts';
 import type { AuditEvent } from './types.ts';
 
 export const SEGMENT_RESOURCE = 'audit_segment';
@@ -43,7 +43,7 @@ function classify(torn: Buffer): string {
   if (torn.length === 0) return 'unterminated_record';
   const [line, ...others] = torn.toString('latin1').split('\n').filter(Boolean);
   if (line === undefined || others.length > 0 || !isUtf8(torn)) return 'garbage_bytes';
-  const record = parseObject(line);
+  const record = parseLine(line);
   if (record === undefined) return 'partial_record';
   return 'hmac' in record && isSpacedAsPython(line) ? 'invalid_hmac' : 'non_canonical';
 }

@@ -26,3 +26,11 @@ export function didYouMean(word: string, candidates: readonly string[]): string 
   const isNear = distance(word.toLowerCase(), best) <= Math.max(2, Math.floor(best.length / 5));
   return isNear ? `did you mean \`${candidates[lowered.indexOf(best)]}\`?` : undefined;
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function shellQuote(word: string): string {
+  return /^[\w./:-][\w./:=,@%+-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

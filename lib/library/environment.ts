@@ -1,7 +1,6 @@
 // Apart from the library's exports, whose types must not need zod.
 import * as z from 'zod/mini';
 import type { Environment } from '../common/environment.ts';
+import { isObject } from '../common/json.ts';
 
-export const environment = z.custom<Environment>(
-  (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
-);
+export const environment = z.custom<Environment>(isObject);

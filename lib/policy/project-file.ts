@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import validate from '#validators/project';
+import { isObject } from '../common/json.ts';
 import { didYouMean } from '../common/text.ts';
 import type { ExecutorChoice } from '../rules/adapters/types.ts';
 import type { AdmissionPolicy } from '../rules/admission/types.ts';
@@ -8,7 +9,6 @@ import { type AdmissionBlock, readAdmissionBlock } from './admission-block.ts';
 import { PROFILE_FILE } from './candidates.ts';
 import type { ExecutorSelection } from './types.ts';
 import { type Field, quote } from './yaml/field.ts';
-import { isMapping } from './yaml/plain-data.ts';
 import { conform, type Flag, isOn } from './yaml/schema.ts';
 
 export interface ProjectFile {
@@ -75,7 +75,7 @@ function refuseMisplacedGate(file: Field<ProjectBlock>): void {
     if (isSlipForAdmission(key) || (!hasGate && /^admission/i.test(key))) {
       throw field.fault(`unknown key ${quote(key)} would be ignored`, 'did you mean `admission`?');
     }
-    if (!hasGate && isMapping(nested.value)) {
+    if (!hasGate && isObject(nested.value)) {
       throw nested.fault(`\`admission\` under ${quote(key)} would be ignored`, 'move it to the top level');
     }
     if (key === 'rules' && Array.isArray(field.value) && field.value.some((rule) => rule?.effect)) {

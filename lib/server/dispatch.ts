@@ -1,4 +1,5 @@
 import { asSupervisorError, RefusedError, type SupervisorError, UsageError } from '../common/errors.ts';
+import { isObject } from '../common/json.ts';
 import { maskTokens } from '../common/mask-tokens.ts';
 import type { Location } from '../policy/location.ts';
 import type { NamedFiles } from '../protocol/call.ts';
@@ -130,6 +131,6 @@ function fieldsOfQuery(query: string | undefined): Fields {
 }
 
 function asFields(body: unknown): Fields {
-  if (typeof body === 'object' && body !== null && !Array.isArray(body)) return body as Fields;
+  if (isObject(body)) return body;
   throw new UsageError('the body must be a JSON object');
 }

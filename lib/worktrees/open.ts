@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Environment } from '../common/environment.ts';
 import { messageOf, SupervisorError, UsageError } from '../common/errors.ts';
 import { checkName, checkSessionName } from '../common/names.ts';
 import { namedRoot } from '../policy/location.ts';
-import { readIfPresent } from '../system/files.ts';
+import { readIfPresent, replaceFile } from '../system/files.ts';
 import { findLinkedWorktree } from '../system/git-worktree.ts';
 import { claim, noteStart } from './claim.ts';
 import { erase, patiently } from './remove.ts';
@@ -82,10 +82,9 @@ async function create(worktree: Worktree): Promise<void> {
 function keepLocked(worktree: Worktree): void {
   const place = placeOf(worktree);
   if (place === undefined) throw unknownToGit(worktree);
-  // Agents write in the repository, so a link under either name must not be followed.
-  const draft = join(place.gitDir, 'locked.new');
-  writeFileSync(draft, `use \`bernstein-supervisor worktree remove ${worktree.name}\`\n`, { flag: 'wx' });
-  renameSync(draft, join(place.gitDir, 'locked'));
+  const reason = `use \`bernstein-supervisor worktree remove ${worktree.name}\`\n`;
+  // Agents write in the repository, so a link of that name must not be followed.
+  replaceFile(join(place.gitDir, 'locked'), reason, { mode: 0o644 });
 }
 
 /** Its `.git` decides whose policy applies. And its lock has git's own wording until all of it is checked out. */

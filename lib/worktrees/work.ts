@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { SupervisorError } from '../common/errors.ts';
+import { counted } from '../common/text.ts';
 import { startOf } from './claim.ts';
 import type { Git } from './git.ts';
 import { gitIn, placeOf, type Worktree } from './repository.ts';
@@ -84,10 +85,6 @@ function sizeOf({ files, unmerged, uncommitted, ignored, hasMoved }: Work): stri
   ].filter(Boolean);
   if (parts.length > 0) return parts.join(', ');
   return hasMoved ? 'all merged' : ignored > 0 ? 'only files that git ignores' : 'no change';
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function unknownToGit({ name, path }: Worktree): SupervisorError {

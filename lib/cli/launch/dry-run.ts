@@ -4,7 +4,7 @@ import type { Asked } from '../../client/asked.ts';
 import type { Connection } from '../../client/connect.ts';
 import { previewLaunch } from '../../client/link.ts';
 import { errorFrom, SupervisorError } from '../../common/errors.ts';
-import { printable } from '../../common/text.ts';
+import { printable, shellQuote } from '../../common/text.ts';
 import type { JobPreview } from '../../kubernetes/order.ts';
 import type { Preview } from '../../launch/launch.ts';
 import { previewSandbox } from '../../sandbox/enter.ts';
@@ -28,7 +28,7 @@ export async function dryRun(wanted: Asked, options: LaunchOptions): Promise<voi
   else {
     printAccount(account);
     if (mounts) printMounts(mounts, asked);
-    if (command) print('', paint({ text: 'COMMAND', colour: 'bold' }), printable(command.map(shellWord).join(' ')));
+    if (command) print('', paint({ text: 'COMMAND', colour: 'bold' }), printable(command.map(shellQuote).join(' ')));
   }
   if (account.refusal) throw errorFrom(account.refusal);
   if (options.detach && connection.address === undefined)
@@ -55,8 +55,4 @@ function finalCommand({ argv, sandbox, account }: Preview, { cwd, hostEnv }: Ask
     account.variables.filter(({ kept }) => kept).map(({ name }) => [name, hostEnv[name] ?? '']),
   );
   return previewSandbox(sandbox, { argv, env, cwd, hostEnv, terminal: isatty(0) && isatty(1) });
-}
-
-function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -2,7 +2,7 @@
 import { lstatSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../common/environment.ts';
-import { shellQuote } from '../../rules/adapters/shell-script.ts';
+import { shellQuote } from '../../common/text.ts';
 import { replaceFile, startOfFile } from '../../system/files.ts';
 import { isExecutableFile, searchedDirectories } from '../../system/find-program.ts';
 import { packagePath } from '../../system/package.ts';

@@ -3,6 +3,7 @@ import { opendir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import validate from '#validators/decision-record';
 import { decisionRecordFolder, NOT_JUDGED, restoreDecisionRecords } from '../../audit/decision-record.ts';
+import { counted } from '../../common/text.ts';
 import { POLICY_LIMIT, readPolicyBytes } from '../../policy/read-file.ts';
 import { admit, isForUnknownModel, wouldRefuse } from '../../rules/admission/evaluate.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../rules/admission/types.ts';
@@ -53,7 +54,7 @@ function printReplay({ replayed, changed, rule_changed, not_judged }: Replay): v
     after.rule_id || '-',
   ]);
   if (rows.length > 0) printTable(['SESSION', ...SUBJECT_HEADER, 'WAS', 'NOW', 'RULE'], rows);
-  const spawns = `${replayed} recorded spawn${replayed === 1 ? '' : 's'}`;
+  const spawns = counted(replayed, 'recorded spawn');
   print(`Of ${spawns}, ${changed.length} would have another outcome, and ${rule_changed} the same by another rule.`);
   if (not_judged > 0) print(`Skipped ${not_judged} more, refused before admission.`);
 }

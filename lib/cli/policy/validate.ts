@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { errorFrom, reportOf } from '../../common/errors.ts';
-import { printable } from '../../common/text.ts';
+import { counted, printable } from '../../common/text.ts';
 import type { Location } from '../../policy/location.ts';
 import type { Pending } from '../../sessions/trust.ts';
 import { JSON_OPTION, type JsonOption, type ProjectOptions, projectCommand } from '../options.ts';
@@ -62,5 +62,5 @@ function printReports(files: readonly FileReport[], pending: Pending | null): vo
 function resultCell({ error, warnings: { length } }: FileReport): Cell {
   if (error) return { text: 'invalid', colour: 'red' };
   if (length === 0) return { text: 'ok', colour: 'green' };
-  return { text: `${length} warning${length === 1 ? '' : 's'}`, colour: 'yellow' };
+  return { text: counted(length, 'warning'), colour: 'yellow' };
 }

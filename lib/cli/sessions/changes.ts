@@ -2,10 +2,11 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { messageOf } from '../../common/errors.ts';
+import { counted } from '../../common/text.ts';
 import { isWithin } from '../../sandbox/paths.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
 import { findRepository, gitIn, type Repository, worktreeNamed } from '../../worktrees/repository.ts';
-import { counted, describeWork, type FileChange, statusOf, workIn } from '../../worktrees/work.ts';
+import { describeWork, type FileChange, statusOf, workIn } from '../../worktrees/work.ts';
 
 const MAX_FILES = 10;
 

@@ -1,6 +1,6 @@
 import { amountsOf, formatUsd, nameOfLimit } from '../../common/budget.ts';
+import { counted } from '../../common/text.ts';
 import type { Output } from '../../server/handlers/index.ts';
-import { counted } from '../../worktrees/work.ts';
 import { printTable } from '../terminal/table.ts';
 
 type Shown = Output<'showSession'>;

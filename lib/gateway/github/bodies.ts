@@ -2,9 +2,9 @@
 import type { IncomingMessage } from 'node:http';
 import { RefusedError, SupervisorError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
+import { parseObject } from '../../common/json.ts';
 import { FLUSH, pktLine, SectionReader, unreadablePush } from './pkt-line.ts';
 import { type Push, readPush } from './push.ts';
-import { isObject } from './rest.ts';
 
 /** Room for some eight thousand refs, or several of GitHub's longest comments. */
 const MAX_BYTES = 1024 * 1024;
@@ -16,10 +16,8 @@ export async function readJson(stream: IncomingMessage): Promise<JsonObject> {
     if (size + chunk.length > MAX_BYTES) throw new SupervisorError('too_large', `the body is over ${MAX_BYTES} bytes`);
     size += chunk.copy(bytes, size);
   }
-  try {
-    const value = JSON.parse(bytes.toString('utf8', 0, size));
-    if (isObject(value)) return value;
-  } catch {}
+  const value = parseObject(bytes.toString('utf8', 0, size));
+  if (value) return value;
   throw new RefusedError('the body is not one plain JSON object');
 }
 

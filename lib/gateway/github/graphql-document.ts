@@ -10,7 +10,7 @@ import {
 } from 'graphql';
 import { messageOf, RefusedError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
-import { isObject } from './rest.ts';
+import { isObject } from '../../common/json.ts';
 import { quoted } from './rules.ts';
 
 interface Operation {

@@ -2,9 +2,10 @@
 import { type FieldNode, print, valueFromASTUntyped } from 'graphql';
 import { RefusedError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
+import { isObject } from '../../common/json.ts';
 import { readOperation } from './graphql-document.ts';
 import { type Zone, zoneBelow } from './graphql-reach.ts';
-import { isObject, judgeFields } from './rest.ts';
+import { judgeFields } from './rest.ts';
 import { type GithubRules, listed, notAllowedWrite, notListed, quoted, requirePullRequests } from './rules.ts';
 import { judgeSearch } from './search.ts';
 

@@ -1,9 +1,9 @@
 // What only GitHub can say about a request. Nothing is remembered, since a default branch or an owner can change.
 import { RefusedError, SupervisorError } from '../../common/errors.ts';
 import type { JsonObject } from '../../common/json.ts';
+import { isObject } from '../../common/json.ts';
 import { readJson } from './bodies.ts';
 import type { Claim } from './graphql.ts';
-import { isObject } from './rest.ts';
 import { type GithubRules, listed } from './rules.ts';
 import type { Upstream } from './upstream.ts';
 

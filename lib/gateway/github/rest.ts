@@ -37,7 +37,3 @@ export function judgeFields(fields: readonly string[], given: JsonObject): void 
 export function judgeLargeFiles({ operation }: JsonObject): void {
   if (operation !== 'download') throw new RefusedError(`Git LFS may download, and not ${quoted(String(operation))}`);
 }
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}

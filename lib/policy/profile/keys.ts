@@ -3,11 +3,11 @@
 import { resolve } from 'node:path';
 import validate from '#validators/profile';
 import type { Budget } from '../../common/budget.ts';
+import { isObject } from '../../common/json.ts';
 import { checkName } from '../../common/names.ts';
 import { parseRule } from '../../rules/egress/rule.ts';
 import type { EgressMode } from '../../rules/egress/types.ts';
 import type { Field } from '../yaml/field.ts';
-import { isMapping } from '../yaml/plain-data.ts';
 import { conform, type Flag, isOn } from '../yaml/schema.ts';
 
 type List<Item = string> = readonly Item[] | null;
@@ -124,7 +124,6 @@ export function absolutePath(text: string, directory: string, home: string): str
 /** A role's lists add to the top level's, and an empty one clears it. Its other values replace them. */
 function fold(top: unknown, role: unknown): unknown {
   if (Array.isArray(role)) return role.length > 0 && Array.isArray(top) ? [...top, ...role] : role;
-  if (!isMapping(top) || !isMapping(role)) return role ?? top;
-  const [above, below] = [top, role] as Record<string, unknown>[];
-  return Object.fromEntries(Object.keys({ ...top, ...role }).map((key) => [key, fold(above?.[key], below?.[key])]));
+  if (!isObject(top) || !isObject(role)) return role ?? top;
+  return Object.fromEntries(Object.keys({ ...top, ...role }).map((key) => [key, fold(top[key], role[key])]));
 }

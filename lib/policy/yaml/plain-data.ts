@@ -1,6 +1,7 @@
 import type { Alias, ParsedNode, YAMLMap, YAMLSeq } from 'yaml';
 import * as yaml from 'yaml';
 import { PolicyError } from '../../common/errors.ts';
+import { isObject } from '../../common/json.ts';
 import { type Offsets, quote } from './field.ts';
 
 /** What aliases may add to a file, counted in values and characters. */
@@ -59,7 +60,7 @@ export function toPlainData(root: ParsedNode | null, at: (offset: number) => str
       places.set(name, key.range[0]);
       const data = convert(value, depth);
       if (name !== '<<') members.set(name, data);
-      else if ([data].flat().every(isMapping)) merged.push(...[data].flat().filter(isMapping));
+      else if ([data].flat().every(isObject)) merged.push(...[data].flat().filter(isObject));
       else throw fault(key, '`<<` merges only mappings', 'give it the alias of one, as in `<<: *defaults`');
     }
     for (const source of merged) {
@@ -78,8 +79,4 @@ export function toPlainData(root: ParsedNode | null, at: (offset: number) => str
 
 export function tooDeep(at: string): PolicyError {
   return new PolicyError('the file is nested too deeply', { at, hint: 'a policy needs only a few levels' });
-}
-
-export function isMapping(data: unknown): data is Record<string, unknown> {
-  return typeof data === 'object' && data !== null && !Array.isArray(data);
 }

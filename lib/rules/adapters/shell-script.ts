@@ -26,10 +26,6 @@ export function commandsOf(script: string): ScriptWord[][] {
   return scanner.commands;
 }
 
-export function shellQuote(word: string): string {
-  return /^[\w./:-][\w./:=-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
 class Scanner {
   readonly commands: ScriptWord[][] = [];
   readonly #script: string;

@@ -1,4 +1,5 @@
-import { COMPUTED, commandsOf, type ScriptWord, shellQuote } from './shell-script.ts';
+import { shellQuote } from '../../common/text.ts';
+import { COMPUTED, commandsOf, type ScriptWord } from './shell-script.ts';
 
 /** A word of the command line, or of a script within it. Each edit gives the whole command line, and is absent if unsafe. */
 export interface Word {

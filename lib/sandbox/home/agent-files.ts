@@ -1,9 +1,10 @@
 // Lays out the agent's own configuration. It is seen, and but for transcripts and the login no change reaches the host.
 import { dirname, isAbsolute, join } from 'node:path';
+import { parseObject } from '../../common/json.ts';
 import { exposureAt, isSupplied, type Mount, type MountTable, show, trustedTarget } from '../mount-table.ts';
 import { entriesIn, entryAt, follow, isWithin, readPlain } from '../paths.ts';
 import type { AgentFiles } from './agents.ts';
-import { parseObject, type Seed } from './furnish.ts';
+import type { Seed } from './furnish.ts';
 import { keepPrivate } from './homes.ts';
 import type { Relay } from './login.ts';
 

@@ -2,9 +2,9 @@
 import { readdirSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import type { Variables } from '../../common/environment.ts';
+import { isObject, parseObject } from '../../common/json.ts';
 import { ifReachable, readPlain } from '../paths.ts';
 import { codexProfile, codexSettings } from './codex.ts';
-import { isObject, parseObject } from './furnish.ts';
 
 export interface AgentFiles {
   /** Its directories. Instructions and scripts directly in the first are shown. */

@@ -13,6 +13,7 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { errnoOf } from '../../common/errors.ts';
+import { isObject, parseObject } from '../../common/json.ts';
 import { readIfPresent, removeIfPresent, replaceFile } from '../../system/files.ts';
 import { IS_LINUX } from '../../system/processes.ts';
 import { type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
@@ -68,19 +69,6 @@ function merged(base: Fields, host: Fields, own: Fields): Fields {
     return [key, isObject(was) && isObject(theirs) && isObject(ours) ? merged(was, theirs, ours) : theirs];
   });
   return Object.fromEntries(entries);
-}
-
-export function parseObject(text: string | undefined): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(text ?? '');
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-export function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Calls `act` with a name for `path` whose parents are real directories below `top`, whatever happens to them later. */

@@ -1,8 +1,8 @@
 // A login that is saved by renaming cannot be a mount, and its directory holds too much to be shared. So each save is
 // passed on at once, either way: refresh tokens rotate, and the side that missed one would be signed out.
+import { parseObject } from '../../common/json.ts';
 import { removeIfPresent, replaceFile } from '../../system/files.ts';
 import { entryIfReachable, readPlain } from '../paths.ts';
-import { parseObject } from './furnish.ts';
 
 /** Three files: the host's, the agent's, and what both last held. */
 export type Relay = { host: string; inside: string; agreed: string };
