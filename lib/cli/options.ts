@@ -6,40 +6,39 @@ import { type Location, locate } from '../policy/location.ts';
 export interface ProjectOptions {
   workdir?: string;
   config?: string;
+  json?: boolean;
 }
 
 export interface ClientOptions extends ProjectOptions {
   server?: string;
 }
 
-export interface JsonOption {
-  json?: boolean;
-}
-
-/** Adds a command that works on one project's files. `example` is its arguments after the program's name. */
-export function projectCommand(parent: Command, usage: string, description: string, example: string): Command {
-  return commandGroup(parent, usage, description, example)
+/** Adds a command that works on one project's files. `json` is the help of `--json`, or false if it has none. */
+export function projectCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  example: string,
+  json: string | false = 'print JSON',
+): Command {
+  const command = commandGroup(parent, usage, description, example)
     .option('-w, --workdir <dir>', 'the project root (default: found from the current directory)')
     .option('--config <file>', "the operator's settings");
+  return json ? command.option('--json', json) : command;
 }
 
 /** Adds a command that asks the supervisor. */
-export function clientCommand(parent: Command, usage: string, description: string, example: string): Command {
-  return projectCommand(parent, usage, description, example).option(
-    '--server <address>',
-    "a running supervisor's socket path or URL",
-  );
+export function clientCommand(...definition: Parameters<typeof projectCommand>): Command {
+  return projectCommand(...definition).option('--server <address>', "a running supervisor's socket path or URL");
 }
 
-/** Adds a command that only holds others. */
+/** Adds a command with no options yet, such as one that holds others. `example` follows the program's name. */
 export function commandGroup(parent: Command, name: string, description: string, example: string): Command {
   return parent
     .command(name)
     .description(description)
     .addHelpText('after', `\nExample:\n  bernstein-supervisor ${example}`);
 }
-
-export const JSON_OPTION = ['--json', 'print JSON'] as const;
 
 export function locateProject({ workdir, config }: ProjectOptions): Location {
   return locate({ cwd: currentDirectory(workdir), env: process.env, workdir, config });

@@ -2,19 +2,17 @@ import type { Command } from 'commander';
 import { ROUTES } from '../../protocol/routes.ts';
 import { PERMISSIONS } from '../../rules/acl/types.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, commandGroup, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { reportBrokenPolicy } from '../policy/broken-policy.ts';
 import { FOUND_SOMETHING, printJson } from '../terminal/output.ts';
 import { printAnswers, printEntryTree, printOverriding, printRoutes } from './acl-views.ts';
-
-type Options = ClientOptions & JsonOption;
 
 const PAY = '/fleet/project/pay';
 
 export function register(program: Command): void {
   const group = commandGroup(program, 'acl', 'Read and change who may do what', `acl check user:ci ${PAY} read`);
   const command = (usage: string, description: string, example: string) =>
-    clientCommand(group, usage, description, `acl ${example}`).option(...JSON_OPTION);
+    clientCommand(group, usage, description, `acl ${example}`);
 
   command(
     'check <principal> <resource> <permission>',
@@ -26,7 +24,7 @@ export function register(program: Command): void {
     'effective <principal> [resource]',
     "List a principal's permissions, with the entry and role each comes from",
     'effective role:backend',
-  ).action(async (principal: string, resource: string | undefined, options: Options) => {
+  ).action(async (principal: string, resource: string | undefined, options: ClientOptions) => {
     const answers = await withClient(options, (client) => client.call('effectiveAcl', { principal, resource }));
     (options.json ? printJson : printAnswers)(
       resource === undefined ? answers.filter(({ inherited_from }) => inherited_from) : answers,
@@ -34,19 +32,19 @@ export function register(program: Command): void {
   });
 
   command('who <resource> <permission>', 'List who has a permission on a resource', `who ${PAY}/task/t9 append`).action(
-    async (resource: string, permission: string, options: Options) => {
+    async (resource: string, permission: string, options: ClientOptions) => {
       (options.json ? printJson : printAnswers)(
         await withClient(options, (client) => client.call('whoAcl', { resource, permission })),
       );
     },
   );
 
-  command('tree', 'Draw every entry on the resource tree', 'tree').action(async (options: Options) => {
+  command('tree', 'Draw every entry on the resource tree', 'tree').action(async (options: ClientOptions) => {
     (options.json ? printJson : printEntryTree)(await withClient(options, (client) => client.call('listAcl', {})));
   });
 
   command('routes', "List each of the API's routes with the permission that it needs", 'routes > routes.txt').action(
-    (options: Options) => {
+    (options: ClientOptions) => {
       const rows = Object.values(ROUTES).map(({ method, path, resource, permission, rule }) => ({
         method,
         path,
@@ -65,7 +63,7 @@ export function register(program: Command): void {
   ] as const) {
     const permissions = name === 'revoke' ? '[permissions...]' : '<permissions...>';
     command(`${name} <principal> <resource> ${permissions}`, description, `${name} user:ci ${PAY} read create`).action(
-      async (principal: string, resource: string, words: string[], options: Options) => {
+      async (principal: string, resource: string, words: string[], options: ClientOptions) => {
         const input = {
           principal,
           resource,
@@ -79,7 +77,7 @@ export function register(program: Command): void {
   }
 }
 
-async function check(principal: string, resource: string, permission: string, options: Options): Promise<void> {
+async function check(principal: string, resource: string, permission: string, options: ClientOptions): Promise<void> {
   try {
     const answer = await withClient(options, (client) => client.call('checkAcl', { principal, resource, permission }));
     if (options.json) printJson(answer);

@@ -6,13 +6,13 @@ import { canBeAllowed } from '../../rules/egress/explain.ts';
 import { ruleFor } from '../../rules/egress/rule.ts';
 import type { StoredHost } from '../../store/egress.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, commandGroup, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { sessionIdOf } from '../sessions/handle.ts';
 import { ask, canAsk } from '../terminal/ask.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 
-type Options = ClientOptions & JsonOption & { role?: string; from?: string; yes?: boolean };
+type Options = ClientOptions & { role?: string; from?: string; yes?: boolean };
 
 const ROLE_OPTION = ['--role <role>', 'for this role only'] as const;
 
@@ -23,7 +23,6 @@ export function register(program: Command): void {
     .option(...ROLE_OPTION)
     .option('--from <session>', 'offer the hosts that this session was refused')
     .option('-y, --yes', 'with --from, allow them all without asking')
-    .option(...JSON_OPTION)
     .action(async (named: string[], options: Options) => {
       const { role, from } = options;
       if (named.length === 0 && from === undefined)
@@ -43,23 +42,20 @@ export function register(program: Command): void {
     'egress revoke example.com',
   )
     .option(...ROLE_OPTION)
-    .option(...JSON_OPTION)
     .action(async (hosts: string[], options: Options) => {
       const revoked = await withClient(options, (client) => client.call('revokeHosts', { hosts, role: options.role }));
       printChange('Revoked', revoked, options);
     });
 
-  clientCommand(egress, 'list', 'List the stored hosts', 'egress list --json')
-    .option(...JSON_OPTION)
-    .action(async (options: Options) => {
-      const stored = await withClient(options, (client) => client.call('listHosts', {}));
-      if (options.json) printJson(stored);
-      else
-        printTable(
-          ['HOST', 'ROLE'],
-          stored.map(({ host, role }) => [host, role ?? '(all)']),
-        );
-    });
+  clientCommand(egress, 'list', 'List the stored hosts', 'egress list --json').action(async (options: Options) => {
+    const stored = await withClient(options, (client) => client.call('listHosts', {}));
+    if (options.json) printJson(stored);
+    else
+      printTable(
+        ['HOST', 'ROLE'],
+        stored.map(({ host, role }) => [host, role ?? '(all)']),
+      );
+  });
 }
 
 /** The agent chose these names, so none is allowed without a yes. */

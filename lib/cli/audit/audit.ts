@@ -9,22 +9,14 @@ import { isAgent } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
 import type { Location } from '../../policy/location.ts';
-import {
-  commandGroup,
-  JSON_OPTION,
-  type JsonOption,
-  locateProject,
-  type ProjectOptions,
-  projectCommand,
-} from '../options.ts';
+import { commandGroup, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { FOUND_SOMETHING, print, printJson } from '../terminal/output.ts';
 import { printProblems } from '../terminal/problems.ts';
 import { paint } from '../terminal/table.ts';
 import { chainOf, restoreOrWarn, withProgress } from './chain-of.ts';
 import { printEventsAsJson, printEventTable } from './print-events.ts';
 
-type Options = ProjectOptions & JsonOption;
-type QueryOptions = Options & { eventType?: string; actor?: string; since?: string; limit: number };
+type QueryOptions = ProjectOptions & { eventType?: string; actor?: string; since?: string; limit: number };
 
 export function register(program: Command): void {
   const audit = commandGroup(program, 'audit', 'Read and verify the audit chain', 'audit verify');
@@ -39,19 +31,20 @@ export function register(program: Command): void {
     .option('--actor <actor>', 'only events of this actor')
     .option('--since <time>', 'a date or time (UTC unless it has a zone), or a duration such as 2h')
     .option('--limit <count>', 'how many events', wholeNumberFrom(1), 50)
-    .option(...JSON_OPTION)
     .action(query);
 
-  projectCommand(audit, 'verify', 'Check every signature and link, and that the end is not cut off', 'audit verify')
-    .option(...JSON_OPTION)
-    .action(verify);
+  projectCommand(
+    audit,
+    'verify',
+    'Check every signature and link, and that the end is not cut off',
+    'audit verify',
+  ).action(verify);
 
   const example = 'audit ack-tear --segment 2026-09-02.jsonl --offset 1409 --reason "power cut"';
   projectCommand(audit, 'ack-tear', 'Acknowledge a tear or a cut that `audit verify` reports', example)
     .requiredOption('--segment <file>', 'the segment, as reported')
     .requiredOption('--offset <byte>', 'the byte offset, as reported', wholeNumberFrom(0))
     .requiredOption('--reason <text>', 'what caused it; this goes into the chain')
-    .option(...JSON_OPTION)
     .action(acknowledge);
 }
 
@@ -65,7 +58,7 @@ async function query(options: QueryOptions): Promise<void> {
   await (options.json ? printEventsAsJson(events) : printEventTable(events));
 }
 
-async function verify(options: Options): Promise<void> {
+async function verify(options: ProjectOptions): Promise<void> {
   const chain = chainOf(operatorsProject(options));
   await restoreOrWarn(() => restoreDecisionRecords(chain));
   const verification = await withProgress((onProgress) => verifyChain(chain, onProgress));
@@ -75,7 +68,7 @@ async function verify(options: Options): Promise<void> {
   print(paint({ text: summaryOf(verification), colour: verification.ok ? 'green' : 'red' }));
 }
 
-async function acknowledge(options: Options & Acknowledgement): Promise<void> {
+async function acknowledge(options: ProjectOptions & Acknowledgement): Promise<void> {
   const chain = chainOf(operatorsProject(options));
   await withProgress((onProgress) => acknowledgeTear(chain, options, onProgress));
   const { segment, offset, reason } = options;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { AgentIdentity } from '../../rules/credentials/types.ts';
-import { JSON_OPTION, type JsonOption, type ProjectOptions, projectCommand } from '../options.ts';
+import { type ProjectOptions, projectCommand } from '../options.ts';
 import { reportBrokenPolicy } from '../policy/broken-policy.ts';
 import { locateAsServed } from '../policy/served-location.ts';
 import { readStanding } from '../policy/standing.ts';
@@ -10,17 +10,13 @@ import { paint } from '../terminal/table.ts';
 import { examine } from './examine.ts';
 import { exampleAgent, explainScoping, printScoping } from './scoping.ts';
 
-type Options = ProjectOptions & JsonOption;
-
 export function register(program: Command): void {
   const doctor = projectCommand(
     program,
     'doctor',
     'Look for what undoes the credential filter; exit 1 on a finding',
     'doctor',
-  )
-    .option(...JSON_OPTION)
-    .action(runChecks);
+  ).action(runChecks);
 
   projectCommand(
     doctor,
@@ -30,11 +26,10 @@ export function register(program: Command): void {
   )
     .option('--role <role>', "the agent's role (default: default)")
     .option('--agent-id <id>', "the agent's id (default: an example session id)")
-    .option(...JSON_OPTION)
     .action((_, command: Command) => showScoping(command.optsWithGlobals()));
 }
 
-async function runChecks(options: Options): Promise<void> {
+async function runChecks(options: ProjectOptions): Promise<void> {
   const checks = await examine(await locateAsServed(options));
   const ok = checks.every((check) => check.ok);
   if (!ok) process.exitCode = FOUND_SOMETHING;
@@ -46,7 +41,7 @@ async function runChecks(options: Options): Promise<void> {
   }
 }
 
-async function showScoping(options: Options & Partial<AgentIdentity>): Promise<void> {
+async function showScoping(options: ProjectOptions & Partial<AgentIdentity>): Promise<void> {
   const agent = exampleAgent(options);
   const location = await locateAsServed(options);
   try {

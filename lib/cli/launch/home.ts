@@ -3,24 +3,16 @@ import { isAgent } from '../../common/environment.ts';
 import { RefusedError, UsageError } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
 import { type KeptHome, listHomes, removeHome } from '../../sandbox/home/kept.ts';
-import {
-  commandGroup,
-  JSON_OPTION,
-  type JsonOption,
-  locateProject,
-  type ProjectOptions,
-  projectCommand,
-} from '../options.ts';
+import { commandGroup, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 
-type Options = ProjectOptions & JsonOption & { all?: boolean; role?: string };
+type Options = ProjectOptions & { all?: boolean; role?: string };
 
 export function register(program: Command): void {
   const group = commandGroup(program, 'home', 'The private homes that sandboxes keep', 'home list');
   projectCommand(group, 'list', "List this project's private homes, with their sizes", 'home list --all')
     .option('--all', "every project's")
-    .option(...JSON_OPTION)
     .action((options: Options) => {
       const homes = chosen(options);
       if (options.json) return printJson(homes);
@@ -33,7 +25,7 @@ export function register(program: Command): void {
       ]);
       printTable(['PROJECT', 'ROLE', 'LOGIN', 'SIZE', 'PATH'], rows);
     });
-  projectCommand(group, 'remove', "Remove this project's private homes", 'home remove --role backend')
+  projectCommand(group, 'remove', "Remove this project's private homes", 'home remove --role backend', false)
     .option('--role <role>', "only this role's")
     .option('--all', "every project's")
     .action((options: Options) => {

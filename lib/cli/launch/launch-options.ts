@@ -6,9 +6,9 @@ import { checkTimeout, parseDuration } from '../../common/duration.ts';
 import { UsageError } from '../../common/errors.ts';
 import { CHOICE_NAMES, CHOICES, type Choice, type Choices } from '../../launch/choices.ts';
 import { IS_LINUX } from '../../system/processes.ts';
-import { type ClientOptions, currentDirectory, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, currentDirectory } from '../options.ts';
 
-export interface LaunchOptions extends ClientOptions, JsonOption, Pick<Choices, 'sandbox'> {
+export interface LaunchOptions extends ClientOptions, Pick<Choices, 'sandbox'> {
   /** Milliseconds. */
   timeout?: number;
   /** The most restarts. */
@@ -17,6 +17,8 @@ export interface LaunchOptions extends ClientOptions, JsonOption, Pick<Choices, 
   worktree?: boolean;
   dryRun?: boolean;
 }
+
+export const JSON_HELP = 'print JSON, with --dry-run or --detach';
 
 /** The options that `run` and `shim` share. Whatever follows the command's first word is the command's. */
 export function addLaunchOptions(command: Command, sandboxHelp?: string): Command {
@@ -30,8 +32,7 @@ export function addLaunchOptions(command: Command, sandboxHelp?: string): Comman
     .option('--timeout <duration>', 'end the agent after this long, such as 30m, and exit with 124', parseTimeout)
     .option('--restart <policy>', 'on-failure, or on-failure:N for at most N restarts', parseRestart)
     .option('--detach', 'run in the background and print the session id; needs `serve`')
-    .option('--dry-run', 'show what would happen and why; start and record nothing')
-    .option(JSON_OPTION[0], 'print JSON, with --dry-run or --detach');
+    .option('--dry-run', 'show what would happen and why; start and record nothing');
 }
 
 export function askedFrom(argv: readonly string[], options: LaunchOptions): Asked {

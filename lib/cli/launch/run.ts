@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { clientCommand } from '../options.ts';
 import { detach } from './detach.ts';
 import { runInForeground } from './foreground.ts';
-import { addLaunchOptions, askedFrom, type LaunchOptions } from './launch-options.ts';
+import { addLaunchOptions, askedFrom, JSON_HELP, type LaunchOptions } from './launch-options.ts';
 
 export function register(program: Command): void {
   const run = clientCommand(
@@ -10,6 +10,7 @@ export function register(program: Command): void {
     'run',
     'Launch an agent through the pipeline',
     'run --role backend -- claude -p "fix the build"',
+    JSON_HELP,
   );
   addLaunchOptions(run).option('--worktree', 'work in a git worktree of its own, on the branch agent/NAME');
   run.action(async (argv: string[], options: LaunchOptions) => {

@@ -5,7 +5,7 @@ import { printDiagnostic } from '../terminal/output.ts';
 import { detach } from './detach.ts';
 import { declaringSandbox, loggedInAs, makeSpareStateHome, unprivilegedAccount } from './entrypoint.ts';
 import { runInForeground } from './foreground.ts';
-import { addLaunchOptions, askedFrom, type LaunchOptions } from './launch-options.ts';
+import { addLaunchOptions, askedFrom, JSON_HELP, type LaunchOptions } from './launch-options.ts';
 import { takeOptionsFromVariables } from './shim-options.ts';
 
 export interface ShimOptions extends LaunchOptions {
@@ -18,6 +18,7 @@ export function register(program: Command): void {
     'shim',
     "Launch an agent as a container's entrypoint; fit to be PID 1",
     'shim --sandbox docker --user node -- claude -p "fix the build"',
+    JSON_HELP,
   );
   addLaunchOptions(command, 'declare the boundary that is already around this process, such as docker');
   command.option('--user <user[:group]>', 'run the agent as this user; the shim must be root');

@@ -2,7 +2,7 @@ import type { Location } from '../../policy/location.ts';
 import { admit, isForUnknownModel, modeInForce, wouldRefuse } from '../../rules/admission/evaluate.ts';
 import { explainRefusal } from '../../rules/admission/explain.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../rules/admission/types.ts';
-import type { JsonOption, ProjectOptions } from '../options.ts';
+import type { ProjectOptions } from '../options.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
 import { reportBrokenPolicy } from './broken-policy.ts';
@@ -10,7 +10,7 @@ import { assumedAxes, selectedSubjects } from './selected-subjects.ts';
 import { locateAsServed } from './served-location.ts';
 import { readAllGates } from './standing.ts';
 
-type CheckOptions = ProjectOptions & JsonOption & Partial<Omit<Subject, 'task_type'>> & { taskType?: string };
+type CheckOptions = ProjectOptions & Partial<Omit<Subject, 'task_type'>> & { taskType?: string };
 
 export const SUBJECT_HEADER = ['ROLE', 'ADAPTER', 'MODEL', 'ENDPOINT', 'SANDBOX'];
 

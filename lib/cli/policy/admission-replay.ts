@@ -8,7 +8,7 @@ import { POLICY_LIMIT, readPolicyBytes } from '../../policy/read-file.ts';
 import { admit, isForUnknownModel, wouldRefuse } from '../../rules/admission/evaluate.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../rules/admission/types.ts';
 import { restoreOrWarn } from '../audit/chain-of.ts';
-import type { JsonOption, ProjectOptions } from '../options.ts';
+import type { ProjectOptions } from '../options.ts';
 import { print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
 import { SUBJECT_HEADER, subjectCells } from './admission-check.ts';
@@ -34,7 +34,7 @@ type Replay = {
 
 const COLOURS = { allow: 'green', warn: 'yellow', refuse: 'red' } as const;
 
-export async function replayAdmission(options: ProjectOptions & JsonOption & { policy?: string }): Promise<void> {
+export async function replayAdmission(options: ProjectOptions & { policy?: string }): Promise<void> {
   const location = await locateAsServed(options);
   const { gates } = await readAllGates(location, options.policy && resolve(options.policy));
   if (gates.project === undefined) printDiagnostic('warning', 'the policy has no `admission:` block');

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { refuseEmpty } from '../../policy/location.ts';
 import { TASK_TYPES } from '../../rules/admission/types.ts';
-import { commandGroup, JSON_OPTION, projectCommand } from '../options.ts';
+import { commandGroup, projectCommand } from '../options.ts';
 import { checkAdmission } from './admission-check.ts';
 import { replayAdmission } from './admission-replay.ts';
 
@@ -20,7 +20,6 @@ export function register(program: Command): void {
     .option('--endpoint <url>', 'suppose this endpoint')
     .option('--sandbox <tier>', 'suppose this sandbox')
     .addOption(new Option('--task-type <type>', 'suppose this task type').choices(TASK_TYPES))
-    .option(...JSON_OPTION)
     .action(checkAdmission);
 
   projectCommand(
@@ -32,6 +31,5 @@ export function register(program: Command): void {
     .option('--policy <file>', 'a draft of bernstein.yaml (default: the current one)', (file: string) =>
       refuseEmpty('--policy', file),
     )
-    .option(...JSON_OPTION)
     .action(replayAdmission);
 }

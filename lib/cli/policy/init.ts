@@ -13,7 +13,7 @@ import type { LocalBackend } from '../../sandbox/types.ts';
 import { findProgram } from '../../system/find-program.ts';
 import { withClient } from '../connection.ts';
 import { isWrapper } from '../launch/wrappers.ts';
-import { JSON_OPTION, type JsonOption, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
+import { locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { droppedLines, droppedUnder } from './dropped.ts';
 import { askRegistries } from './registries.ts';
@@ -23,14 +23,17 @@ import { type Starters, writeStarters } from './starters.ts';
 type Report = Starters & { sandbox: Probed; dropped: string[]; next: string };
 
 export function register(program: Command): void {
-  projectCommand(program, 'init', 'Write a profile and starter policies for what is found; never overwrite', 'init')
-    .option(...JSON_OPTION)
-    .action(async (options: ProjectOptions & JsonOption) => {
-      const location = locateProject(options);
-      const report = await initialise(location, options);
-      if (options.json) printJson(report);
-      else printReport(report, location.env);
-    });
+  projectCommand(
+    program,
+    'init',
+    'Write a profile and starter policies for what is found; never overwrite',
+    'init',
+  ).action(async (options: ProjectOptions) => {
+    const location = locateProject(options);
+    const report = await initialise(location, options);
+    if (options.json) printJson(report);
+    else printReport(report, location.env);
+  });
 }
 
 async function initialise(location: Location, options: ProjectOptions): Promise<Report> {

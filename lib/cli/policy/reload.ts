@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 
 export function register(program: Command): void {
-  clientCommand(program, 'reload', 'Read the policy files again, accepting one that is now empty', 'reload')
-    .option(...JSON_OPTION)
-    .action(async (options: ClientOptions & JsonOption) => {
+  clientCommand(program, 'reload', 'Read the policy files again, accepting one that is now empty', 'reload').action(
+    async (options: ClientOptions) => {
       const result = await withClient(options, (client) => client.call('reload', {}));
       const policy = `policy ${result.hash.slice(0, 12)}`;
       if (options.json) printJson(result);
@@ -16,5 +15,6 @@ export function register(program: Command): void {
             ? `${policy} is in force`
             : `${policy} is valid; no supervisor is running, so each command reads it anew`,
         );
-    });
+    },
+  );
 }

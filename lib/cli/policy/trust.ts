@@ -2,20 +2,19 @@ import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.ts';
 import { showItem } from '../../common/consent.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, currentDirectory, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand, currentDirectory } from '../options.ts';
 import { ask, canAsk } from '../terminal/ask.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 import { questionsAbout } from './consent.ts';
 
-type Options = ClientOptions & JsonOption & { yes?: boolean; list?: boolean; revoke?: boolean };
+type Options = ClientOptions & { yes?: boolean; list?: boolean; revoke?: boolean };
 
 export function register(program: Command): void {
   clientCommand(program, 'trust', "Show what this project's files ask for, and consent to it", 'trust --list')
     .option('-y, --yes', 'consent to all that is pending, without asking')
     .addOption(new Option('--list', 'list what has been consented to').conflicts(['yes', 'revoke']))
     .addOption(new Option('--revoke', 'take back every consent for this project').conflicts('yes'))
-    .option(...JSON_OPTION)
     .action((options: Options) =>
       withClient(options, (client) => (options.list ? list : options.revoke ? revoke : review)(client, options)),
     );

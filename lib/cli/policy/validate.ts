@@ -3,7 +3,7 @@ import { errorFrom, reportOf } from '../../common/errors.ts';
 import { counted, printable } from '../../common/text.ts';
 import type { Location } from '../../policy/location.ts';
 import type { Pending } from '../../sessions/trust.ts';
-import { JSON_OPTION, type JsonOption, type ProjectOptions, projectCommand } from '../options.ts';
+import { type ProjectOptions, projectCommand } from '../options.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printError, printJson, write } from '../terminal/output.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
 import { questionsAbout } from './consent.ts';
@@ -17,17 +17,15 @@ export function register(program: Command): void {
     'validate',
     'Check every policy file and warn of rules that do nothing; exit 1 if a file is invalid',
     'validate --workdir ~/src/pay',
-  )
-    .option(...JSON_OPTION)
-    .action(async (options: ProjectOptions & JsonOption) => {
-      const location = await locateAsServed(options);
-      const files = validatePolicyFiles(location);
-      const pending = files.some(({ error }) => error) ? null : await pendingOrFault(location, files);
-      const valid = files.every(({ error }) => error === null);
-      if (options.json) printJson({ valid, files, pending });
-      else printReports(files, pending);
-      if (!valid) process.exitCode = FOUND_SOMETHING;
-    });
+  ).action(async (options: ProjectOptions) => {
+    const location = await locateAsServed(options);
+    const files = validatePolicyFiles(location);
+    const pending = files.some(({ error }) => error) ? null : await pendingOrFault(location, files);
+    const valid = files.every(({ error }) => error === null);
+    if (options.json) printJson({ valid, files, pending });
+    else printReports(files, pending);
+    if (!valid) process.exitCode = FOUND_SOMETHING;
+  });
 }
 
 /** Files that are each valid can still refuse together, as can those of an enclosing project. */

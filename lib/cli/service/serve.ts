@@ -13,6 +13,7 @@ export function register(program: Command): void {
     'serve',
     "Run the project's supervisor until it is told to stop",
     'serve --workdir ~/src/payments',
+    false,
   ).action(serveUntilStopped);
 }
 

@@ -6,14 +6,7 @@ import { launchdPlist } from '../../deploy/launchd.ts';
 import { DEFAULT_USER, describeService, type ServiceOptions } from '../../deploy/service.ts';
 import { systemdUnit } from '../../deploy/systemd.ts';
 import { serviceWarnings } from '../../deploy/warnings.ts';
-import {
-  commandGroup,
-  JSON_OPTION,
-  type JsonOption,
-  locateProject,
-  type ProjectOptions,
-  projectCommand,
-} from '../options.ts';
+import { commandGroup, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printDiagnostic, printJson, write } from '../terminal/output.ts';
 
 type FileOptions = ProjectOptions & ServiceOptions;
@@ -21,14 +14,13 @@ type FileOptions = ProjectOptions & ServiceOptions;
 export function register(program: Command): void {
   const service = commandGroup(program, 'service', 'Run the supervisor under systemd or launchd', 'service install');
 
-  fileCommand(service, 'print', "Print this project's service file", 'service print --format launchd').action(
+  fileCommand(service, 'print', "Print this project's service file", 'service print --format launchd', false).action(
     (options: FileOptions) => write(1, serviceFile(options)),
   );
 
   fileCommand(service, 'install', 'Write the service file, and print the commands that start it', 'service install')
     .option('--force', 'replace an installed file that differs')
-    .option(...JSON_OPTION)
-    .action((options: FileOptions & JsonOption & { force?: boolean }) => {
+    .action((options: FileOptions & { force?: boolean }) => {
       const change = installService(locateProject(options), options.format, serviceFile(options), options.force);
       report(change, options, 'Installed', 'Commands for this project now need the service. Start it with:');
     });
@@ -40,16 +32,15 @@ export function register(program: Command): void {
     'service uninstall',
   )
     .addOption(formatOption('the kind of service to remove; without it, the installed one'))
-    .option(...JSON_OPTION)
-    .action((options: ProjectOptions & JsonOption & { format?: Format }) => {
+    .action((options: ProjectOptions & { format?: Format }) => {
       const change = uninstallService(locateProject(options), options.format);
       report(change, options, 'Removed', 'If it is running, stop it with:');
     });
 }
 
-function fileCommand(parent: Command, name: string, description: string, example: string): Command {
+function fileCommand(...definition: Parameters<typeof projectCommand>): Command {
   const native = process.platform === 'darwin' ? 'launchd' : 'systemd';
-  return projectCommand(parent, name, description, example)
+  return projectCommand(...definition)
     .addOption(formatOption("a user's unit, a system unit or a launchd agent").default(native))
     .option('--user <name>', `the account of a system service (default: ${DEFAULT_USER})`)
     .option(
@@ -68,7 +59,7 @@ function serviceFile(options: FileOptions): string {
   return options.format === 'launchd' ? launchdPlist(service) : systemdUnit(service);
 }
 
-function report(change: ServiceChange, { json }: JsonOption, verb: string, advice: string): void {
+function report(change: ServiceChange, { json }: ProjectOptions, verb: string, advice: string): void {
   if (json) printJson(change);
   else print(`${verb} ${printable(change.path)}`, advice, ...change.next.map((command) => `  ${command}`));
 }

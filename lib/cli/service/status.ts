@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { asSupervisorError, reportOf } from '../../common/errors.ts';
 import type { Output } from '../../server/handlers/index.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { FOUND_SOMETHING, printError, printJson } from '../terminal/output.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
 
@@ -12,23 +12,21 @@ export function register(program: Command): void {
     'status',
     'Show the running supervisor; exit 1 if none answers or its policy is broken',
     'status --json',
-  )
-    .option(...JSON_OPTION)
-    .action(async (options: ClientOptions & JsonOption) => {
-      try {
-        const status = await withClient({ ...options, runningOnly: true }, (client) =>
-          client.call('status', {}, { timeoutMs: 10_000 }),
-        );
-        if (options.json) printJson(status);
-        else printTable([], rowsOf(status));
-        if (status.policy.error) process.exitCode = FOUND_SOMETHING;
-      } catch (error) {
-        if (asSupervisorError(error).code !== 'unavailable') throw error;
-        if (options.json) printJson({ running: false, error: reportOf(error) });
-        else printError(error);
-        process.exitCode = FOUND_SOMETHING;
-      }
-    });
+  ).action(async (options: ClientOptions) => {
+    try {
+      const status = await withClient({ ...options, runningOnly: true }, (client) =>
+        client.call('status', {}, { timeoutMs: 10_000 }),
+      );
+      if (options.json) printJson(status);
+      else printTable([], rowsOf(status));
+      if (status.policy.error) process.exitCode = FOUND_SOMETHING;
+    } catch (error) {
+      if (asSupervisorError(error).code !== 'unavailable') throw error;
+      if (options.json) printJson({ running: false, error: reportOf(error) });
+      else printError(error);
+      process.exitCode = FOUND_SOMETHING;
+    }
+  });
 }
 
 function rowsOf(status: Output<'status'>): Cell[][] {

@@ -3,7 +3,7 @@ import { isUrl } from '../../client/http.ts';
 import { isAgent } from '../../common/environment.ts';
 import type { Output } from '../../server/handlers/index.ts';
 import { whereverLaunched, withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption, locateProject } from '../options.ts';
+import { type ClientOptions, clientCommand, locateProject } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { printFields, printSection } from '../terminal/table.ts';
 import { printAccount, stateCell } from './account.ts';
@@ -18,18 +18,16 @@ export function register(program: Command): void {
     'inspect <session>',
     'Show what a session changed, cost and was refused, and why its spawn went as it did',
     'inspect backend-1f2e3d4c',
-  )
-    .option(...JSON_OPTION)
-    .action(async (handle: string, options: ClientOptions & JsonOption) => {
-      const session = await whereverLaunched(options, (place) =>
-        withClient(place, async (client) => client.call('showSession', { session: await sessionIdOf(client, handle) })),
-      );
-      if (options.json) return printJson(session);
-      const isHere = !isUrl(options.server ?? process.env.BERNSTEIN_SUPERVISOR_URL ?? '') && !isAgent(process.env);
-      printSummary(session, isHere ? await changesOf(session, locateProject(options).root) : undefined);
-      print('');
-      printSession(session);
-    });
+  ).action(async (handle: string, options: ClientOptions) => {
+    const session = await whereverLaunched(options, (place) =>
+      withClient(place, async (client) => client.call('showSession', { session: await sessionIdOf(client, handle) })),
+    );
+    if (options.json) return printJson(session);
+    const isHere = !isUrl(options.server ?? process.env.BERNSTEIN_SUPERVISOR_URL ?? '') && !isAgent(process.env);
+    printSummary(session, isHere ? await changesOf(session, locateProject(options).root) : undefined);
+    print('');
+    printSession(session);
+  });
 }
 
 function printSession(session: Output<'showSession'>): void {

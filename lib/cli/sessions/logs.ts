@@ -2,7 +2,7 @@ import { isatty } from 'node:tty';
 import type { Command } from 'commander';
 import { UsageError } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printDiagnostic, write } from '../terminal/output.ts';
 import { poll } from './follow.ts';
 import { sessionIdOf } from './handle.ts';
@@ -13,13 +13,13 @@ export function register(program: Command): void {
     'logs <session>',
     "Print a detached agent's output, through its restarts",
     'logs -f backend-1f2e3d4c',
+    'print one JSON object for each piece',
   )
     .option('-f, --follow', 'keep printing until it ends')
-    .option(JSON_OPTION[0], 'print one JSON object for each piece')
     .action(printLog);
 }
 
-async function printLog(handle: string, options: ClientOptions & JsonOption & { follow?: boolean }): Promise<void> {
+async function printLog(handle: string, options: ClientOptions & { follow?: boolean }): Promise<void> {
   let session = '';
   let offset = 0;
   const decoder = new TextDecoder();

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { formatUsd } from '../../common/budget.ts';
 import { formatDuration } from '../../common/duration.ts';
 import type { Output } from '../../server/handlers/index.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { jsonListPrinter } from '../terminal/output.ts';
 import { type Cell, tablePrinter } from '../terminal/table.ts';
 import { drawTree } from '../terminal/tree.ts';
@@ -10,7 +10,7 @@ import { stateCell } from './account.ts';
 import { eachPage } from './listing.ts';
 
 type Listed = Output<'listSessions'>[number];
-type Options = ClientOptions & JsonOption & { all?: boolean; wide?: boolean };
+type Options = ClientOptions & { all?: boolean; wide?: boolean };
 
 const COLUMNS: Record<string, (session: Listed) => Cell | number | null | undefined> = {
   NAME: ({ name }) => name,
@@ -38,7 +38,6 @@ export function register(program: Command): void {
   clientCommand(program, 'ps', 'List sessions, with sub-agents under their parents', 'ps --all')
     .option('-a, --all', 'include finished and refused sessions')
     .option('--wide', 'cut nothing, and add the pid, task, adapter, model, sandbox, machine and directory')
-    .option(...JSON_OPTION)
     .action((options: Options) => (options.json ? printAsJson(options) : printAsTable(options)));
 }
 

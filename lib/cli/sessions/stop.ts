@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../common/errors.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { untilEnded } from './follow.ts';
 import { eachPage } from './listing.ts';
@@ -14,8 +14,7 @@ export function register(program: Command): void {
     'stop backend-1f2e3d4c',
   )
     .option('-a, --all', 'stop every session of the project')
-    .option(...JSON_OPTION)
-    .action(async (handles: string[], options: ClientOptions & JsonOption & { all?: boolean }) => {
+    .action(async (handles: string[], options: ClientOptions & { all?: boolean }) => {
       if (handles.length > 0 === Boolean(options.all))
         throw new UsageError('give either the sessions to stop, or --all', { hint: '`ps` shows the sessions' });
       const urgent = { ...options, isUrgent: true };

@@ -8,7 +8,7 @@ import { type ClientOptions, clientCommand, currentDirectory } from '../options.
 import { print, printDiagnostic } from '../terminal/output.ts';
 
 export function register(program: Command): void {
-  clientCommand(program, 'ui', "Serve a page that shows this project's agents, until it is told to stop", 'ui')
+  clientCommand(program, 'ui', "Serve a page that shows this project's agents, until it is told to stop", 'ui', false)
     .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', parsePort)
     .action(serveUntilStopped);
 }

@@ -4,7 +4,7 @@ import { parseSince } from '../../common/duration.ts';
 import { UsageError } from '../../common/errors.ts';
 import { GROUPINGS, type Grouping, type Usage, type UsageRow } from '../../store/spending.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 
@@ -20,8 +20,7 @@ export function register(program: Command): void {
   clientCommand(program, 'usage', "Sum the tokens and the cost of the broker's requests", 'usage --since 7d --by model')
     .option('--since <time>', 'a date, a time, or a duration such as 2h (default: all time)')
     .option('--by <names>', `one or more of ${GROUPINGS.join(', ')}, with commas between`, 'role')
-    .option(...JSON_OPTION)
-    .action(async (options: ClientOptions & JsonOption & { since?: string; by: string }) => {
+    .action(async (options: ClientOptions & { since?: string; by: string }) => {
       const by = [...new Set(options.by.split(','))].map(groupingNamed);
       const since = options.since === undefined ? 0 : Math.max(0, parseSince(options.since, Date.now()));
       const asked = { since: new Date(since).toISOString(), by: by.join(',') };

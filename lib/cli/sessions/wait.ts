@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { RefusedError, SupervisorError } from '../../common/errors.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
 import { exitLike } from '../../system/signals.ts';
-import { type ClientOptions, clientCommand, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson, TIMED_OUT } from '../terminal/output.ts';
 import { paint } from '../terminal/table.ts';
 import { stateCell } from './account.ts';
@@ -14,16 +14,14 @@ export function register(program: Command): void {
     'wait <session...>',
     'Wait for sessions and their restarts, and exit as the first in the list that failed',
     'wait backend-1f2e3d4c',
-  )
-    .option(...JSON_OPTION)
-    .action(async (handles: string[], options: ClientOptions & JsonOption) => {
-      const sessions = await untilEnded(options, handles, 'showSession');
-      if (options.json) printJson(handles.length === 1 ? sessions[0] : sessions);
-      else if (handles.length > 1) print(...sessions.map((one) => `${one.session_id} ${paint(stateCell(one))}`));
-      const failed = sessions.find(({ state, exit_code }) => exit_code !== 0 || state === 'timed_out');
-      if (failed) exitAs(failed);
-      exitLike({ code: 0, signal: null });
-    });
+  ).action(async (handles: string[], options: ClientOptions) => {
+    const sessions = await untilEnded(options, handles, 'showSession');
+    if (options.json) printJson(handles.length === 1 ? sessions[0] : sessions);
+    else if (handles.length > 1) print(...sessions.map((one) => `${one.session_id} ${paint(stateCell(one))}`));
+    const failed = sessions.find(({ state, exit_code }) => exit_code !== 0 || state === 'timed_out');
+    if (failed) exitAs(failed);
+    exitLike({ code: 0, signal: null });
+  });
 }
 
 function exitAs({ session_id, state, exit_code: code, signal }: SessionView): never {

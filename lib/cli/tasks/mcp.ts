@@ -10,6 +10,7 @@ export function register(program: Command): void {
     'mcp',
     "Serve an agent's own-task tools over stdio, by the Model Context Protocol",
     'mcp',
+    false,
   ).action(async (options: ClientOptions) => {
     const { BERNSTEIN_TASK_ID: task, BERNSTEIN_LEASE_TOKEN: token } = process.env;
     if (!task || !token) {

@@ -5,11 +5,10 @@ import { UsageError } from '../../common/errors.ts';
 import { TASK_TYPES, type TaskType } from '../../rules/admission/types.ts';
 import { TASK_STATES, type TaskState } from '../../store/tasks.ts';
 import { withClient } from '../connection.ts';
-import { type ClientOptions, clientCommand, commandGroup, JSON_OPTION, type JsonOption } from '../options.ts';
+import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { jsonListPrinter, print, printJson } from '../terminal/output.ts';
 import { printTask, taskTreePrinter } from './task-views.ts';
 
-type Options = ClientOptions & JsonOption;
 type Fields = { title?: string; description?: string; type?: TaskType };
 type Receipt = { id: string; state: TaskState };
 
@@ -29,7 +28,7 @@ export function register(program: Command): void {
     'task note --text "tests pass"',
   );
   const command = (usage: string, description: string, example: string) =>
-    clientCommand(group, usage, description, `task ${example}`).option(...JSON_OPTION);
+    clientCommand(group, usage, description, `task ${example}`);
 
   addFields(command('create <title>', 'File a task and print its id', 'create --type fix "Flaky login test"'))
     .option('--parent <id>', "file it under this task (default inside an agent: the agent's own)")
@@ -40,7 +39,7 @@ export function register(program: Command): void {
     .action(list);
 
   command('show [id]', 'Show a task with its notes and evidence', 'show t12').action(
-    async (id: string | undefined, options: Options) => {
+    async (id: string | undefined, options: ClientOptions) => {
       const task = taskId(id);
       (options.json ? printJson : printTask)(await withClient(options, (client) => client.call('showTask', { task })));
     },
@@ -52,7 +51,9 @@ export function register(program: Command): void {
   ] as const) {
     command(`${name} [id]`, `Add ${name === 'note' ? 'a note' : name} to a task`, `${name} t12 --text "tests pass"`)
       .requiredOption('--text <text>', 'what to add')
-      .action(changing((client, task, { text }: Options & { text: string }) => client.call(route, { task, text })));
+      .action(
+        changing((client, task, { text }: ClientOptions & { text: string }) => client.call(route, { task, text })),
+      );
   }
 
   addFields(
@@ -70,13 +71,13 @@ export function register(program: Command): void {
   command('complete [id]', 'Mark a running task done', 'complete t12')
     .option('--failed', 'mark it failed instead')
     .action(
-      changing((client, task, { failed }: Options & { failed?: boolean }) =>
+      changing((client, task, { failed }: ClientOptions & { failed?: boolean }) =>
         client.call('completeTask', { task, state: failed ? 'failed' : 'done' }),
       ),
     );
 }
 
-async function list(options: Options & { state?: TaskState }): Promise<void> {
+async function list(options: ClientOptions & { state?: TaskState }): Promise<void> {
   const printer = options.json ? jsonListPrinter() : taskTreePrinter();
   await withClient(options, async (client) => {
     for await (const page of taskPages(client, { state: options.state })) printer.add(page);
@@ -90,7 +91,7 @@ function addFields(command: Command): Command {
     .addOption(new Option('--type <type>', 'the type').choices(TASK_TYPES));
 }
 
-async function create(title: string, options: Options & Fields & { parent?: string }): Promise<void> {
+async function create(title: string, options: ClientOptions & Fields & { parent?: string }): Promise<void> {
   const fields = { title, description: options.description, type: options.type };
   const task = options.parent ?? ownTask();
   const receipt = await withClient(options, (client) =>
@@ -100,14 +101,16 @@ async function create(title: string, options: Options & Fields & { parent?: stri
   else print(receipt.id);
 }
 
-function update(client: Client, task: string, { title, description, type }: Options & Fields): Promise<Receipt> {
+function update(client: Client, task: string, { title, description, type }: ClientOptions & Fields): Promise<Receipt> {
   if ((title ?? description ?? type) === undefined)
     throw new UsageError('nothing to change', { hint: 'give --title, --description or --type' });
   return client.call('updateTask', { task, title, description, type });
 }
 
 /** A change that succeeds prints nothing, unless JSON is asked for. */
-function changing<Given extends Options>(call: (client: Client, task: string, options: Given) => Promise<Receipt>) {
+function changing<Given extends ClientOptions>(
+  call: (client: Client, task: string, options: Given) => Promise<Receipt>,
+) {
   return async (id: string | undefined, options: Given) => {
     const task = taskId(id);
     const receipt = await withClient(options, (client) => call(client, task, options));

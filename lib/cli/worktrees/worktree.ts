@@ -7,31 +7,19 @@ import { namedRoot } from '../../policy/location.ts';
 import { removeWorktree } from '../../worktrees/remove.ts';
 import { requireRepository, type Worktree, worktreeNamed, worktreesOf } from '../../worktrees/repository.ts';
 import { describeWork, workIn } from '../../worktrees/work.ts';
-import {
-  commandGroup,
-  currentDirectory,
-  JSON_OPTION,
-  type JsonOption,
-  type ProjectOptions,
-  projectCommand,
-} from '../options.ts';
+import { commandGroup, currentDirectory, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
 
-type Options = ProjectOptions & JsonOption;
-
 export function register(program: Command): void {
   const group = commandGroup(program, 'worktree', 'The worktrees that `run --worktree` has kept', 'worktree list');
-  projectCommand(group, 'list', 'List the worktrees, with the work that each holds', 'worktree list')
-    .option(...JSON_OPTION)
-    .action(list);
+  projectCommand(group, 'list', 'List the worktrees, with the work that each holds', 'worktree list').action(list);
   projectCommand(group, 'remove <worktree...>', 'Remove worktrees and their branches', 'worktree remove fix-login')
     .option('--force', 'even with work that is not committed or not merged')
-    .option(...JSON_OPTION)
     .action(remove);
 }
 
-async function list(options: Options): Promise<void> {
+async function list(options: ProjectOptions): Promise<void> {
   const rows = [];
   for (const worktree of worktreesOf(repositoryOf(options))) rows.push(await rowOf(worktree));
   if (options.json) return printJson(rows);
@@ -51,7 +39,7 @@ async function rowOf(worktree: Worktree) {
   }
 }
 
-async function remove(names: string[], options: Options & { force?: boolean }): Promise<void> {
+async function remove(names: string[], options: ProjectOptions & { force?: boolean }): Promise<void> {
   const repository = repositoryOf(options);
   const removed = [];
   for (const worktree of names.map((name) => worktreeNamed(repository, checkSessionName(name)))) {
@@ -63,6 +51,6 @@ async function remove(names: string[], options: Options & { force?: boolean }): 
   if (options.json) printJson(removed);
 }
 
-function repositoryOf({ workdir = '' }: Options) {
+function repositoryOf({ workdir = '' }: ProjectOptions) {
   return requireRepository(namedRoot(resolve(currentDirectory(workdir), workdir)), process.env);
 }
