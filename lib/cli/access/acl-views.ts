@@ -3,25 +3,22 @@ import { FLEET, pathsUpFrom } from '../../rules/acl/resource.ts';
 import type { AclAnswer } from '../../rules/acl/types.ts';
 import type { Output } from '../../server/handlers/index.ts';
 import { print, printDiagnostic } from '../terminal/output.ts';
-import { type Cell, printTable } from '../terminal/table.ts';
+import { type Cell, printColumns, printTable } from '../terminal/table.ts';
 import { drawTree } from '../terminal/tree.ts';
 
 const ALLOW: Cell = { text: 'allow', colour: 'green' };
 const DENY: Cell = { text: 'deny', colour: 'red' };
 
 export function printAnswers(answers: readonly AclAnswer[]): void {
-  printTable(
-    ['PRINCIPAL', 'RESOURCE', 'PERMISSION', 'ANSWER', 'VIA', 'SOURCE', 'REASON'],
-    answers.map(({ principal, resource, permission, allowed, via_role, origin, reason }) => [
-      principal,
-      resource,
-      permission,
-      allowed ? ALLOW : DENY,
-      via_role ?? '-',
-      origin ?? '-',
-      reason,
-    ]),
-  );
+  printColumns(answers, {
+    PRINCIPAL: 'principal',
+    RESOURCE: 'resource',
+    PERMISSION: 'permission',
+    ANSWER: ({ allowed }) => (allowed ? ALLOW : DENY),
+    VIA: 'via_role',
+    SOURCE: 'origin',
+    REASON: 'reason',
+  });
 }
 
 export function printOverriding(answers: readonly AclAnswer[]): void {

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { ROUTES } from '../../protocol/routes.ts';
 import { PERMISSIONS } from '../../rules/acl/types.ts';
-import { withClient } from '../connection.ts';
+import { callOnce } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
-import { reportBrokenPolicy } from '../policy/broken-policy.ts';
-import { FOUND_SOMETHING, printJson } from '../terminal/output.ts';
+import { printJson } from '../terminal/output.ts';
+import { runCheck } from '../terminal/problems.ts';
 import { printAnswers, printEntryTree, printOverriding, printRoutes } from './acl-views.ts';
 
 const PAY = '/fleet/project/pay';
@@ -18,14 +18,21 @@ export function register(program: Command): void {
     'check <principal> <resource> <permission>',
     'Show the deciding entry; exit 1 if it is a refusal',
     `check user:ci ${PAY} read`,
-  ).action(check);
+  ).action((principal: string, resource: string, permission: string, options: ClientOptions) =>
+    runCheck(options, async () => {
+      const answer = await callOnce(options, 'checkAcl', { principal, resource, permission });
+      if (options.json) printJson(answer);
+      else printAnswers([answer]);
+      return answer.allowed;
+    }),
+  );
 
   command(
     'effective <principal> [resource]',
     "List a principal's permissions, with the entry and role each comes from",
     'effective role:backend',
   ).action(async (principal: string, resource: string | undefined, options: ClientOptions) => {
-    const answers = await withClient(options, (client) => client.call('effectiveAcl', { principal, resource }));
+    const answers = await callOnce(options, 'effectiveAcl', { principal, resource });
     (options.json ? printJson : printAnswers)(
       resource === undefined ? answers.filter(({ inherited_from }) => inherited_from) : answers,
     );
@@ -33,24 +40,22 @@ export function register(program: Command): void {
 
   command('who <resource> <permission>', 'List who has a permission on a resource', `who ${PAY}/task/t9 append`).action(
     async (resource: string, permission: string, options: ClientOptions) => {
-      (options.json ? printJson : printAnswers)(
-        await withClient(options, (client) => client.call('whoAcl', { resource, permission })),
-      );
+      (options.json ? printJson : printAnswers)(await callOnce(options, 'whoAcl', { resource, permission }));
     },
   );
 
   command('tree', 'Draw every entry on the resource tree', 'tree').action(async (options: ClientOptions) => {
-    (options.json ? printJson : printEntryTree)(await withClient(options, (client) => client.call('listAcl', {})));
+    (options.json ? printJson : printEntryTree)(await callOnce(options, 'listAcl', {}));
   });
 
   command('routes', "List each of the API's routes with the permission that it needs", 'routes > routes.txt').action(
     (options: ClientOptions) => {
-      const rows = Object.values(ROUTES).map(({ method, path, resource, permission, rule }) => ({
+      const rows = Object.values(ROUTES).map(({ method, path, resource, permission, rule = null }) => ({
         method,
         path,
         resource,
         permission,
-        rule: rule ?? null,
+        rule,
       }));
       (options.json ? printJson : printRoutes)(rows);
     },
@@ -61,29 +66,14 @@ export function register(program: Command): void {
     ['deny', 'denyAcl', 'Store a deny, which reaches live leases at once'],
     ['revoke', 'revokeAcl', 'Remove a stored allow or deny; without permissions, all of them'],
   ] as const) {
-    const permissions = name === 'revoke' ? '[permissions...]' : '<permissions...>';
-    command(`${name} <principal> <resource> ${permissions}`, description, `${name} user:ci ${PAY} read create`).action(
+    const list = name === 'revoke' ? '[permissions...]' : '<permissions...>';
+    command(`${name} <principal> <resource> ${list}`, description, `${name} user:ci ${PAY} read create`).action(
       async (principal: string, resource: string, words: string[], options: ClientOptions) => {
-        const input = {
-          principal,
-          resource,
-          permissions: words.length > 0 ? words.flatMap((word) => word.split(',')) : [...PERMISSIONS],
-        };
-        const entry = await withClient(options, (client) => client.call(route, input));
+        const permissions = words.length > 0 ? words.flatMap((word) => word.split(',')) : [...PERMISSIONS];
+        const entry = await callOnce(options, route, { principal, resource, permissions });
         if (options.json) printJson(entry);
         printOverriding(entry.overridden_by);
       },
     );
-  }
-}
-
-async function check(principal: string, resource: string, permission: string, options: ClientOptions): Promise<void> {
-  try {
-    const answer = await withClient(options, (client) => client.call('checkAcl', { principal, resource, permission }));
-    if (options.json) printJson(answer);
-    else printAnswers([answer]);
-    if (!answer.allowed) process.exitCode = FOUND_SOMETHING;
-  } catch (error) {
-    reportBrokenPolicy(error, options);
   }
 }

@@ -5,12 +5,12 @@ import { isSideTraffic } from '../../rules/adapters/hosts.ts';
 import { canBeAllowed } from '../../rules/egress/explain.ts';
 import { ruleFor } from '../../rules/egress/rule.ts';
 import type { StoredHost } from '../../store/egress.ts';
-import { withClient } from '../connection.ts';
+import { callOnce, withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
-import { sessionIdOf } from '../sessions/handle.ts';
+import { sessionIdOf } from '../sessions/find.ts';
 import { ask, canAsk } from '../terminal/ask.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printColumns } from '../terminal/table.ts';
 
 type Options = ClientOptions & { role?: string; from?: string; yes?: boolean };
 
@@ -43,18 +43,14 @@ export function register(program: Command): void {
   )
     .option(...ROLE_OPTION)
     .action(async (hosts: string[], options: Options) => {
-      const revoked = await withClient(options, (client) => client.call('revokeHosts', { hosts, role: options.role }));
+      const revoked = await callOnce(options, 'revokeHosts', { hosts, role: options.role });
       printChange('Revoked', revoked, options);
     });
 
   clientCommand(egress, 'list', 'List the stored hosts', 'egress list --json').action(async (options: Options) => {
-    const stored = await withClient(options, (client) => client.call('listHosts', {}));
+    const stored = await callOnce(options, 'listHosts', {});
     if (options.json) printJson(stored);
-    else
-      printTable(
-        ['HOST', 'ROLE'],
-        stored.map(({ host, role }) => [host, role ?? '(all)']),
-      );
+    else printColumns(stored, { HOST: 'host', ROLE: ({ role }) => role ?? '(all)' });
   });
 }
 

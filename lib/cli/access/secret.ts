@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withClient } from '../connection.ts';
+import { callOnce } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 
@@ -8,7 +8,7 @@ export function register(program: Command): void {
   const group = commandGroup(program, 'secret', 'Secrets that the supervisor holds', example);
   clientCommand(group, 'get <name>', 'Print a secret; needs read on /fleet/secret/NAME', example).action(
     async (name: string, options: ClientOptions) => {
-      const secret = await withClient(options, (client) => client.call('readSecret', { secret: name }));
+      const secret = await callOnce(options, 'readSecret', { secret: name });
       if (options.json) printJson(secret);
       else print(secret.value);
     },

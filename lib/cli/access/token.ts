@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { withClient } from '../connection.ts';
+import { callOnce } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { print, printDiagnostic, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printColumns } from '../terminal/table.ts';
 
 export function register(program: Command): void {
   const example = 'token create user:ci --expires 90d';
@@ -11,26 +11,21 @@ export function register(program: Command): void {
   clientCommand(group, 'create <principal>', 'Print a new token, for use as BERNSTEIN_SUPERVISOR_TOKEN', example)
     .option('--expires <duration>', 'how long it lasts (default: 30d)')
     .action(async (principal: string, options: ClientOptions & { expires?: string }) => {
-      const created = await withClient(options, (client) =>
-        client.call('createToken', { principal, expires: options.expires }),
-      );
+      const created = await callOnce(options, 'createToken', { principal, expires: options.expires });
       if (options.json) return printJson(created);
       print(created.token);
       printDiagnostic('note', `token ${created.id} expires at ${created.expires_at}, and is not shown again`);
     });
 
   clientCommand(group, 'list', 'List the tokens, by id', 'token list').action(async (options: ClientOptions) => {
-    const tokens = await withClient(options, (client) => client.call('listTokens', {}));
+    const tokens = await callOnce(options, 'listTokens', {});
     if (options.json) return printJson(tokens);
-    printTable(
-      ['ID', 'PRINCIPAL', 'CREATED', 'EXPIRES'],
-      tokens.map(({ id, principal, created_at, expires_at }) => [id, principal, created_at, expires_at ?? '-']),
-    );
+    printColumns(tokens, { ID: 'id', PRINCIPAL: 'principal', CREATED: 'created_at', EXPIRES: 'expires_at' });
   });
 
   clientCommand(group, 'revoke <id>', 'Revoke a token at once', 'token revoke 3f9a1c07be42').action(
     async (id: string, options: ClientOptions) => {
-      const revoked = await withClient(options, (client) => client.call('revokeToken', { id }));
+      const revoked = await callOnce(options, 'revokeToken', { id });
       if (options.json) printJson(revoked);
     },
   );

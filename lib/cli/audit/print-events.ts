@@ -2,7 +2,7 @@ import { BIG_INTEGERS, quoteLiterals } from '../../audit/python-json.ts';
 import type { Match } from '../../audit/query.ts';
 import type { Json } from '../../common/json.ts';
 import { print, printDiagnostic, write } from '../terminal/output.ts';
-import { type Cell, printTable } from '../terminal/table.ts';
+import { type Cell, tablePrinter } from '../terminal/table.ts';
 
 const HEADER = ['TIME', 'EVENT', 'ACTOR', 'RESOURCE', 'DETAILS'];
 
@@ -21,16 +21,13 @@ export async function printEventsAsJson(batches: AsyncIterable<Match[]>): Promis
 }
 
 export async function printEventTable(batches: AsyncIterable<Match[]>): Promise<void> {
-  let header = HEADER;
+  const printRows = tablePrinter(HEADER);
   const rows: Cell[][] = [];
   for await (const matches of batches) {
     rows.push(...matches.map(rowOf));
-    if (rows.length > PAGE_ROWS) {
-      printTable(header, rows.splice(0, PAGE_ROWS));
-      header = [];
-    }
+    if (rows.length > PAGE_ROWS) printRows(rows.splice(0, PAGE_ROWS));
   }
-  if (rows.length > 0) printTable(header, rows);
+  if (rows.length > 0) printRows(rows);
   else printDiagnostic('note', 'no event matches');
 }
 

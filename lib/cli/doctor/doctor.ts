@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import type { AgentIdentity } from '../../rules/credentials/types.ts';
 import { type ProjectOptions, projectCommand } from '../options.ts';
-import { reportBrokenPolicy } from '../policy/broken-policy.ts';
 import { locateAsServed } from '../policy/served-location.ts';
 import { readStanding } from '../policy/standing.ts';
 import { FOUND_SOMETHING, print, printJson } from '../terminal/output.ts';
-import { printProblems } from '../terminal/problems.ts';
+import { printProblems, runCheck } from '../terminal/problems.ts';
 import { paint } from '../terminal/table.ts';
 import { examine } from './examine.ts';
 import { exampleAgent, explainScoping, printScoping } from './scoping.ts';
@@ -44,13 +43,10 @@ async function runChecks(options: ProjectOptions): Promise<void> {
 async function showScoping(options: ProjectOptions & Partial<AgentIdentity>): Promise<void> {
   const agent = exampleAgent(options);
   const location = await locateAsServed(options);
-  try {
+  await runCheck(options, async () => {
     const report = explainScoping(await readStanding(location), agent, location.env);
+    (options.json ? printJson : printScoping)(report);
     // No rule applies when scoping is off, or when the agent would be refused.
-    if (report.rule === null) process.exitCode = FOUND_SOMETHING;
-    if (options.json) printJson(report);
-    else printScoping(report);
-  } catch (error) {
-    reportBrokenPolicy(error, options);
-  }
+    return report.rule !== null;
+  });
 }

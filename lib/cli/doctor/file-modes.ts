@@ -15,13 +15,8 @@ const GUARDED = { bits: 0o002, fault: 'lets any user write', remedy: 'o-w' };
 export function checkFileModes({ stateDir, auditKeyPath, recordsDir }: Location, policy: Policy | undefined): Check {
   // systemd's credentials are left out: their modes are its own business.
   const secrets = secretPaths(policy?.settings.secrets.values() ?? [], {});
-  const privatePaths = [
-    stateDir,
-    join(stateDir, 'operator.token'),
-    join(stateDir, 'state.db'),
-    auditKeyPath,
-    ...secrets,
-  ];
+  const state = ['', 'operator.token', 'state.db'].map((name) => join(stateDir, name));
+  const privatePaths = [...state, auditKeyPath, ...secrets];
   const guardedPaths = [...(policy?.sources.map(({ path }) => path) ?? []), recordsDir, join(recordsDir, CHAIN_FOLDER)];
   const findings = [
     ...privatePaths.flatMap((path) => modeProblem(path, PRIVATE)),

@@ -7,13 +7,26 @@ import { errorFrom, SupervisorError } from '../../common/errors.ts';
 import { printable, shellQuote } from '../../common/text.ts';
 import type { JobPreview } from '../../kubernetes/order.ts';
 import type { Preview } from '../../launch/launch.ts';
-import { previewSandbox } from '../../sandbox/enter.ts';
+import { previewSandbox, type SandboxPreview } from '../../sandbox/enter.ts';
+import type { Exposure } from '../../sandbox/mount-table.ts';
+import { isWithin } from '../../sandbox/paths.ts';
 import { connectFrom } from '../connection.ts';
 import { printAccount } from '../sessions/account.ts';
 import { print, printJson } from '../terminal/output.ts';
-import { paint } from '../terminal/table.ts';
+import { paint, printTable } from '../terminal/table.ts';
 import type { LaunchOptions } from './launch-options.ts';
-import { printMounts } from './mounts.ts';
+
+/** In the order of the table. */
+const WORDS: Record<Exposure, string> = {
+  writable: 'writable',
+  device: 'device',
+  private: 'private',
+  fresh: 'empty',
+  readonly: 'read-only',
+  replaced: 'a copy',
+  hidden: 'hidden',
+};
+const MAX_PATHS = 12;
 
 /** Shows what a launch would do, and fails as it would be refused. */
 export async function dryRun(wanted: Asked, options: LaunchOptions): Promise<void> {
@@ -55,4 +68,20 @@ function finalCommand({ argv, sandbox, account }: Preview, { cwd, hostEnv }: Ask
     account.variables.filter(({ kept }) => kept).map(({ name }) => [name, hostEnv[name] ?? '']),
   );
   return previewSandbox(sandbox, { argv, env, cwd, hostEnv, terminal: isatty(0) && isatty(1) });
+}
+
+/** One row for each path, with those of one kind together. `--json` lists them all. */
+function printMounts(mounts: SandboxPreview['mounts'], { hostEnv: { HOME } }: Asked): void {
+  const short = (path: string) => (HOME && HOME !== '/' && isWithin(path, HOME) ? `~${path.slice(HOME.length)}` : path);
+  const rows = Object.entries(WORDS).flatMap(([exposure, word]) => {
+    const ofKind = mounts.filter((mount) => mount.exposure === exposure);
+    return [...new Set(ofKind.map(({ why }) => why))].flatMap((why) => {
+      const paths = ofKind.filter((mount) => mount.why === why).map(({ path }) => short(path));
+      const shown =
+        paths.length > MAX_PATHS + 1 ? [...paths.slice(0, MAX_PATHS), `and ${paths.length - MAX_PATHS} more`] : paths;
+      return shown.map((path, index) => (index === 0 ? [word, why, path] : ['', '', path]));
+    });
+  });
+  print('');
+  printTable(['INSIDE', 'WHAT', 'PATH'], rows);
 }

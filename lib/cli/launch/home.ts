@@ -5,7 +5,7 @@ import { printable } from '../../common/text.ts';
 import { type KeptHome, listHomes, removeHome } from '../../sandbox/home/kept.ts';
 import { commandGroup, locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printColumns } from '../terminal/table.ts';
 
 type Options = ProjectOptions & { all?: boolean; role?: string };
 
@@ -15,15 +15,9 @@ export function register(program: Command): void {
     .option('--all', "every project's")
     .action((options: Options) => {
       const homes = chosen(options);
-      if (options.json) return printJson(homes);
-      const rows = homes.map(({ project, role, agent, bytes, path }) => [
-        project,
-        role,
-        agent ?? '-',
-        formatSize(bytes),
-        path,
-      ]);
-      printTable(['PROJECT', 'ROLE', 'LOGIN', 'SIZE', 'PATH'], rows);
+      const SIZE = ({ bytes }: KeptHome) => formatSize(bytes);
+      if (options.json) printJson(homes);
+      else printColumns(homes, { PROJECT: 'project', ROLE: 'role', LOGIN: 'agent', SIZE, PATH: 'path' });
     });
   projectCommand(group, 'remove', "Remove this project's private homes", 'home remove --role backend', false)
     .option('--role <role>', "only this role's")

@@ -24,7 +24,5 @@ export function register(program: Command): void {
     }
     process.exit();
   });
-  internal.command('sweep').action(async () => {
-    await sweep(await orders());
-  });
+  internal.command('sweep').action(async () => sweep(await orders()));
 }

@@ -8,10 +8,6 @@ import { runInForeground } from './foreground.ts';
 import { addLaunchOptions, askedFrom, JSON_HELP, type LaunchOptions } from './launch-options.ts';
 import { takeOptionsFromVariables } from './shim-options.ts';
 
-export interface ShimOptions extends LaunchOptions {
-  user?: string;
-}
-
 export function register(program: Command): void {
   const command = clientCommand(
     program,
@@ -26,7 +22,7 @@ export function register(program: Command): void {
   takeOptionsFromVariables(command, process.env).action(shim);
 }
 
-async function shim(argv: string[], options: ShimOptions): Promise<void> {
+async function shim(argv: string[], options: LaunchOptions & { user?: string }): Promise<void> {
   if (process.env.BERNSTEIN_LAUNCH_TOKEN !== undefined) return (await import('./pod.ts')).runInPod(argv, options);
   if (options.detach && options.user !== undefined) throw new UsageError('--user cannot be used with --detach');
   const account = options.user === undefined ? undefined : unprivilegedAccount(options.user);

@@ -42,9 +42,8 @@ async function tellSupervisor(
   report: RunnerReport & { session: string },
 ): Promise<void> {
   if ('address' in directions) {
-    await new Client(await httpTransport(directions.address), token).call('reportSession', report, {
-      timeoutMs: 10_000,
-    });
+    const client = new Client(await httpTransport(directions.address), token);
+    await client.call('reportSession', report, { timeoutMs: 10_000 });
     return;
   }
   // Embedding a supervisor is enough: it starts by finding out which runners have died.

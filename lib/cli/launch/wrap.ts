@@ -9,19 +9,18 @@ import { isIn, RUNS_NO_AGENT, WRAPPERS } from '../../rules/adapters/wrappers.ts'
 import { LOCAL_BACKENDS } from '../../sandbox/types.ts';
 import { findProgram } from '../../system/find-program.ts';
 import { xdgDirectory } from '../../system/home.ts';
+import { commandGroup } from '../options.ts';
 import { print, printDiagnostic } from '../terminal/output.ts';
 import { findAgent, isOccupied, isWrapper, writeWrapper } from './wrappers.ts';
 
 type Options = { role?: string; dir?: string; remove?: boolean };
 
 export function register(program: Command): void {
-  program
-    .command('wrap <agent...>')
-    .description('Write an executable of each name that launches that agent through `run`')
+  const description = 'Write an executable of each name that launches that agent through `run`';
+  commandGroup(program, 'wrap <agent...>', description, 'wrap claude codex')
     .option('--role <role>', 'the role to launch, unless BERNSTEIN_ROLE names another (default: default)')
     .option('--dir <dir>', 'where to write them (default: $XDG_DATA_HOME/bernstein/bin)')
     .addOption(new Option('--remove', 'delete them instead').conflicts('role'))
-    .addHelpText('after', '\nExample:\n  bernstein-supervisor wrap claude codex')
     .action((agents: string[], { role = 'default', dir, remove }: Options) => {
       const directory = resolve(dir ?? join(xdgDirectory(process.env, 'XDG_DATA_HOME'), 'bernstein/bin'));
       if (directory.includes(delimiter)) throw new UsageError('a directory with `:` in its path cannot be on PATH');

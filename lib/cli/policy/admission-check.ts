@@ -3,9 +3,9 @@ import { admit, isForUnknownModel, modeInForce, wouldRefuse } from '../../rules/
 import { explainRefusal } from '../../rules/admission/explain.ts';
 import type { AdmissionDecision, AdmissionGates, Subject } from '../../rules/admission/types.ts';
 import type { ProjectOptions } from '../options.ts';
-import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
+import { print, printDiagnostic, printJson } from '../terminal/output.ts';
+import { runCheck } from '../terminal/problems.ts';
 import { type Cell, printTable } from '../terminal/table.ts';
-import { reportBrokenPolicy } from './broken-policy.ts';
 import { assumedAxes, selectedSubjects } from './selected-subjects.ts';
 import { locateAsServed } from './served-location.ts';
 import { readAllGates } from './standing.ts';
@@ -16,11 +16,7 @@ export const SUBJECT_HEADER = ['ROLE', 'ADAPTER', 'MODEL', 'ENDPOINT', 'SANDBOX'
 
 export async function checkAdmission(options: CheckOptions): Promise<void> {
   const location = await locateAsServed(options);
-  try {
-    if (!(await printDecisions(location, options))) process.exitCode = FOUND_SOMETHING;
-  } catch (error) {
-    reportBrokenPolicy(error, options);
-  }
+  await runCheck(options, () => printDecisions(location, options));
 }
 
 export function subjectCells({ role, adapter, model, endpoint, sandbox }: Subject): string[] {

@@ -11,7 +11,7 @@ import { type Probed, probeBackend } from '../../sandbox/backends/probe.ts';
 import { backendNamed } from '../../sandbox/choose.ts';
 import type { LocalBackend } from '../../sandbox/types.ts';
 import { findProgram } from '../../system/find-program.ts';
-import { withClient } from '../connection.ts';
+import { callOnce } from '../connection.ts';
 import { isWrapper } from '../launch/wrappers.ts';
 import { locateProject, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printDiagnostic, printJson } from '../terminal/output.ts';
@@ -44,7 +44,7 @@ async function initialise(location: Location, options: ProjectOptions): Promise<
   ]);
   const starters = writeStarters(location, sandbox.fault ? 'none' : 'auto', hosts);
   const { items } = starters;
-  if (items.length > 0) await withClient(options, (client) => client.call('grantTrust', { items }));
+  if (items.length > 0) await callOnce(options, 'grantTrust', { items });
   const policy = await readStanding(location).catch((error) => {
     printDiagnostic('warning', `launches are refused until \`validate\` passes: ${messageOf(error)}`);
   });

@@ -5,7 +5,7 @@ import { withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, currentDirectory } from '../options.ts';
 import { ask, canAsk } from '../terminal/ask.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printColumns } from '../terminal/table.ts';
 import { questionsAbout } from './consent.ts';
 
 type Options = ClientOptions & { yes?: boolean; list?: boolean; revoke?: boolean };
@@ -45,11 +45,7 @@ async function review(client: Client, { yes, json }: Options): Promise<void> {
 async function list(client: Client, { json }: Options): Promise<void> {
   const items = await client.call('listTrust', {});
   if (json) printJson(items);
-  else
-    printTable(
-      ['SINCE', 'CONSENT'],
-      items.map((item) => [item.granted_at, showItem(item)]),
-    );
+  else printColumns(items, { SINCE: 'granted_at', CONSENT: showItem });
 }
 
 async function revoke(client: Client, { json }: Options): Promise<void> {

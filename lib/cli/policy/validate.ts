@@ -5,7 +5,7 @@ import type { Location } from '../../policy/location.ts';
 import type { Pending } from '../../sessions/trust.ts';
 import { type ProjectOptions, projectCommand } from '../options.ts';
 import { FOUND_SOMETHING, print, printDiagnostic, printError, printJson, write } from '../terminal/output.ts';
-import { type Cell, printTable } from '../terminal/table.ts';
+import { type Cell, printColumns } from '../terminal/table.ts';
 import { questionsAbout } from './consent.ts';
 import { locateAsServed } from './served-location.ts';
 import { readPending } from './standing.ts';
@@ -49,10 +49,7 @@ function printReports(files: readonly FileReport[], pending: Pending | null): vo
       write(2, `  at ${printable(at)}\n`);
     }
   }
-  printTable(
-    ['POLICY', 'RESULT', 'FILE'],
-    files.map((file) => [file.kind, resultCell(file), file.path]),
-  );
+  printColumns(files, { POLICY: 'kind', RESULT: resultCell, FILE: 'path' });
   const lines = pending ? questionsAbout(pending).flatMap((question) => question.lines) : [];
   if (lines.length > 0) print('', ...lines, '', 'Decide on that with `bernstein-supervisor trust`.');
 }

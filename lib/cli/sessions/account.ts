@@ -1,37 +1,27 @@
 import type { SpawnAccount, StepVerdict } from '../../launch/verdict.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
 import { print } from '../terminal/output.ts';
-import { type Cell, type Colour, printSection, printTable } from '../terminal/table.ts';
+import { type Cell, type Colour, printColumns, printSection, printTable } from '../terminal/table.ts';
 
 const COLOURS: Record<StepVerdict['verdict'], Colour> = { passed: 'green', warned: 'yellow', refused: 'red' };
+const KEPT: Cell = { text: 'kept', colour: 'green' };
+const DROPPED: Cell = { text: 'dropped', colour: 'dim' };
 
 /** The same account of a spawn that would happen and of one that did. */
 export function printAccount({ axes, profile = [], stages, variables }: SpawnAccount): void {
   if (axes) {
-    printTable(
-      ['AXIS', 'VALUE', 'FROM'],
-      Object.entries(axes).map(([axis, { value, source }]) => [axis, value || '-', source]),
-    );
+    const rows = Object.entries(axes).map(([axis, { value, source }]) => [axis, value || '-', source]);
+    printTable(['AXIS', 'VALUE', 'FROM'], rows);
     print('');
   }
   if (profile.length > 0) {
-    printTable(
-      ['PROFILE', 'VALUE', 'FROM'],
-      profile.map(({ key, value, source }) => [key, value, source]),
-    );
+    printColumns(profile, { PROFILE: 'key', VALUE: 'value', FROM: 'source' });
     print('');
   }
-  printTable(
-    ['STAGE', 'VERDICT', 'DETAIL'],
-    stages.map(({ stage, verdict, detail }) => [stage, { text: verdict, colour: COLOURS[verdict] }, detail]),
-  );
-
-  const fate = (kept: boolean): Cell => (kept ? { text: 'kept', colour: 'green' } : { text: 'dropped', colour: 'dim' });
+  const VERDICT = ({ verdict }: StepVerdict) => ({ text: verdict, colour: COLOURS[verdict] });
+  printColumns(stages, { STAGE: 'stage', VERDICT, DETAIL: 'detail' });
   const keptFirst = variables.toSorted((a, b) => Number(b.kept) - Number(a.kept));
-  printSection(
-    ['VARIABLE', 'FATE', 'WHY'],
-    keptFirst.map(({ name, kept, reason }) => [name, fate(kept), reason]),
-  );
+  printSection(keptFirst, { VARIABLE: 'name', FATE: ({ kept }) => (kept ? KEPT : DROPPED), WHY: 'reason' });
 }
 
 export function stateCell({ state, still_admitted, exit_code, signal }: SessionView): Cell {
@@ -39,8 +29,5 @@ export function stateCell({ state, still_admitted, exit_code, signal }: SessionV
   if (state === 'running') return { text: state, colour: 'green' };
   if (state === 'exited')
     return { text: `exited (${signal ?? exit_code ?? 'unknown'})`, colour: exit_code === 0 ? 'dim' : 'red' };
-  return {
-    text: state,
-    colour: state === 'stopping' || state === 'restarting' || state === 'stopped' ? 'yellow' : 'red',
-  };
+  return { text: state, colour: ['stopping', 'restarting', 'stopped'].includes(state) ? 'yellow' : 'red' };
 }

@@ -2,9 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '../../client/client.ts';
 import { asSupervisorError } from '../../common/errors.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
-import { asBeforeMoves, connectFrom, whereverLaunched } from '../connection.ts';
+import { connectFrom } from '../connection.ts';
 import type { ClientOptions } from '../options.ts';
-import { sessionIdOf } from './handle.ts';
+import { asBeforeMoves, sessionIdOf, whereverLaunched } from './find.ts';
 
 type Step<Result> = (client: Client) => Promise<Result | undefined>;
 type Route = 'showSession' | 'stopSession';

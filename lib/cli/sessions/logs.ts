@@ -4,8 +4,8 @@ import { UsageError } from '../../common/errors.ts';
 import { printable } from '../../common/text.ts';
 import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printDiagnostic, write } from '../terminal/output.ts';
+import { sessionIdOf } from './find.ts';
 import { poll } from './follow.ts';
-import { sessionIdOf } from './handle.ts';
 
 export function register(program: Command): void {
   clientCommand(

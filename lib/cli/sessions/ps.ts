@@ -4,31 +4,31 @@ import { formatDuration } from '../../common/duration.ts';
 import type { Output } from '../../server/handlers/index.ts';
 import { type ClientOptions, clientCommand } from '../options.ts';
 import { jsonListPrinter } from '../terminal/output.ts';
-import { type Cell, tablePrinter } from '../terminal/table.ts';
+import { type Columns, cellsOf, tablePrinter } from '../terminal/table.ts';
 import { drawTree } from '../terminal/tree.ts';
 import { stateCell } from './account.ts';
-import { eachPage } from './listing.ts';
+import { eachPage } from './find.ts';
 
 type Listed = Output<'listSessions'>[number];
 type Options = ClientOptions & { all?: boolean; wide?: boolean };
 
-const COLUMNS: Record<string, (session: Listed) => Cell | number | null | undefined> = {
-  NAME: ({ name }) => name,
-  ROLE: ({ role }) => role,
+const COLUMNS: Columns<Listed> = {
+  NAME: 'name',
+  ROLE: 'role',
   STATE: stateCell,
   AGE: ({ started_at }) => formatDuration(Math.max(1000, Date.now() - Date.parse(started_at))),
-  BRANCH: ({ branch }) => branch,
+  BRANCH: 'branch',
   COST: ({ usd }) => (usd === null ? null : formatUsd(usd)),
 };
 
-const WIDE: typeof COLUMNS = {
-  PID: ({ pid }) => pid,
-  TASK: ({ task_id }) => task_id,
-  ADAPTER: ({ subject }) => subject?.adapter,
-  MODEL: ({ subject }) => subject?.model,
-  SANDBOX: ({ subject }) => subject?.sandbox,
-  MACHINE: ({ machine }) => machine,
-  DIRECTORY: ({ workdir }) => workdir,
+const WIDE: Columns<Listed> = {
+  PID: 'pid',
+  TASK: 'task_id',
+  ADAPTER: ({ subject }) => subject?.adapter || null,
+  MODEL: ({ subject }) => subject?.model || null,
+  SANDBOX: ({ subject }) => subject?.sandbox || null,
+  MACHINE: 'machine',
+  DIRECTORY: 'workdir',
 };
 
 /** An id is there to be copied, so it is the last to be cut. */
@@ -51,13 +51,8 @@ async function printAsJson(options: Options): Promise<void> {
 async function printAsTable(options: Options): Promise<void> {
   const columns = { ...COLUMNS, ...(options.wide && WIDE) };
   const printRows = tablePrinter(['SESSION', ...Object.keys(columns)], options.wide ? undefined : FIT);
-  const cellsOf = (session: Listed) =>
-    Object.values(columns).map((column) => {
-      const value = column(session) || '-';
-      return typeof value === 'number' ? String(value) : value;
-    });
   await eachPage(options, options.all ?? false, (page) => {
     const lines = drawTree(page, { id: (session) => session.session_id, parent: (session) => session.parent });
-    printRows(lines.map(({ branch, item }) => [branch + item.session_id, ...cellsOf(item)]));
+    printRows(lines.map(({ branch, item }) => [branch + item.session_id, ...cellsOf(item, columns)]));
   });
 }

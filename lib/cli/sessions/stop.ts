@@ -3,8 +3,8 @@ import { UsageError } from '../../common/errors.ts';
 import type { SessionView } from '../../sessions/session-views.ts';
 import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
+import { eachPage } from './find.ts';
 import { untilEnded } from './follow.ts';
-import { eachPage } from './listing.ts';
 
 export function register(program: Command): void {
   clientCommand(

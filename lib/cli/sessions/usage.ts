@@ -3,7 +3,7 @@ import { formatUsd } from '../../common/budget.ts';
 import { parseSince } from '../../common/duration.ts';
 import { UsageError } from '../../common/errors.ts';
 import { GROUPINGS, type Grouping, type Usage, type UsageRow } from '../../store/spending.ts';
-import { withClient } from '../connection.ts';
+import { callOnce } from '../connection.ts';
 import { type ClientOptions, clientCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { printTable } from '../terminal/table.ts';
@@ -24,7 +24,7 @@ export function register(program: Command): void {
       const by = [...new Set(options.by.split(','))].map(groupingNamed);
       const since = options.since === undefined ? 0 : Math.max(0, parseSince(options.since, Date.now()));
       const asked = { since: new Date(since).toISOString(), by: by.join(',') };
-      const rows = await withClient(options, (client) => client.call('usage', asked));
+      const rows = await callOnce(options, 'usage', asked);
       if (options.json) printJson(rows);
       else printUsage(by, rows);
     });

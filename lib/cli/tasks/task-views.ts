@@ -21,16 +21,12 @@ export function taskTreePrinter() {
   return {
     add: (page: readonly Line[]) =>
       tasks.push(...page.map(({ id, parent, state, type, title }) => ({ id, parent, state, type, title }))),
-    end: () => printTasks(tasks),
+    end() {
+      const lines = drawTree(tasks, { id: (task) => task.id, parent: (task) => task.parent });
+      const rows = lines.map(({ branch, item }) => [branch + item.id, stateCell(item.state), item.type, item.title]);
+      printTable(['TASK', 'STATE', 'TYPE', 'TITLE'], rows);
+    },
   };
-}
-
-function printTasks(tasks: readonly Line[]): void {
-  const lines = drawTree(tasks, { id: (task) => task.id, parent: (task) => task.parent });
-  printTable(
-    ['TASK', 'STATE', 'TYPE', 'TITLE'],
-    lines.map(({ branch, item }) => [branch + item.id, stateCell(item.state), item.type, item.title]),
-  );
 }
 
 export function printTask(task: Output<'showTask'>): void {

@@ -4,7 +4,7 @@ import { taskPages } from '../../client/pages.ts';
 import { UsageError } from '../../common/errors.ts';
 import { TASK_TYPES, type TaskType } from '../../rules/admission/types.ts';
 import { TASK_STATES, type TaskState } from '../../store/tasks.ts';
-import { withClient } from '../connection.ts';
+import { callOnce, withClient } from '../connection.ts';
 import { type ClientOptions, clientCommand, commandGroup } from '../options.ts';
 import { jsonListPrinter, print, printJson } from '../terminal/output.ts';
 import { printTask, taskTreePrinter } from './task-views.ts';
@@ -41,7 +41,7 @@ export function register(program: Command): void {
   command('show [id]', 'Show a task with its notes and evidence', 'show t12').action(
     async (id: string | undefined, options: ClientOptions) => {
       const task = taskId(id);
-      (options.json ? printJson : printTask)(await withClient(options, (client) => client.call('showTask', { task })));
+      (options.json ? printJson : printTask)(await callOnce(options, 'showTask', { task }));
     },
   );
 

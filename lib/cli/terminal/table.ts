@@ -7,6 +7,12 @@ const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
 export type Colour = keyof typeof COLOURS;
 export type Cell = string | { text: string; colour: Colour };
 
+type Value = Cell | number | null | undefined;
+
+/** Each column shows a member of an item, or what a function makes of the item. What is absent shows as `-`. */
+export type Columns<Item> = Record<string, MemberOf<Item> | ((item: Item) => Value)>;
+type MemberOf<Item> = { [Key in keyof Item]-?: Item[Key] extends Value ? Key : never }[keyof Item];
+
 type Rows = readonly (readonly Cell[])[];
 
 /** The most that a line may take, and the columns that give way to that: the widest of the first group, and so on. */
@@ -27,11 +33,26 @@ export function printTable(header: readonly string[], rows: Rows): void {
   tablePrinter(header)(rows);
 }
 
+/** Prints a row for each item, under the names of `columns`. */
+export function printColumns<Item>(items: readonly Item[], columns: Columns<Item>): void {
+  printTable(
+    Object.keys(columns),
+    items.map((item) => cellsOf(item, columns)),
+  );
+}
+
 /** A further table, after an empty line, unless it has no rows. */
-export function printSection(header: readonly string[], rows: Rows): void {
-  if (rows.length === 0) return;
+export function printSection<Item>(items: readonly Item[], columns: Columns<Item>): void {
+  if (items.length === 0) return;
   print('');
-  printTable(header, rows);
+  printColumns(items, columns);
+}
+
+export function cellsOf<Item>(item: Item, columns: Columns<Item>): Cell[] {
+  return Object.values(columns).map((column) => {
+    const value = (typeof column === 'function' ? column(item) : (item[column] as Value)) ?? '-';
+    return typeof value === 'number' ? String(value) : value;
+  });
 }
 
 /** A table whose rows come in several lots. A column widens when a later lot needs it to. */

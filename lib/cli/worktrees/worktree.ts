@@ -9,7 +9,7 @@ import { requireRepository, type Worktree, worktreeNamed, worktreesOf } from '..
 import { describeWork, workIn } from '../../worktrees/work.ts';
 import { commandGroup, currentDirectory, type ProjectOptions, projectCommand } from '../options.ts';
 import { print, printJson } from '../terminal/output.ts';
-import { printTable } from '../terminal/table.ts';
+import { printColumns } from '../terminal/table.ts';
 
 export function register(program: Command): void {
   const group = commandGroup(program, 'worktree', 'The worktrees that `run --worktree` has kept', 'worktree list');
@@ -22,11 +22,8 @@ export function register(program: Command): void {
 async function list(options: ProjectOptions): Promise<void> {
   const rows = [];
   for (const worktree of worktreesOf(repositoryOf(options))) rows.push(await rowOf(worktree));
-  if (options.json) return printJson(rows);
-  printTable(
-    ['NAME', 'BRANCH', 'WORK', 'PATH'],
-    rows.map(({ name, branch, summary, path }) => [name, branch, summary, path]),
-  );
+  if (options.json) printJson(rows);
+  else printColumns(rows, { NAME: 'name', BRANCH: 'branch', WORK: 'summary', PATH: 'path' });
 }
 
 async function rowOf(worktree: Worktree) {
