@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { UsageError } from '../common/errors.ts';
 import { packagePath } from '../system/package.ts';
 
-const LINE_WITH_PLACEHOLDER = /^(.*)\{\{(\w+)\}\}(.*\n)/gm;
+const LINE_WITH_SLOT = /^(.*)\{\{(\w+)\}\}(.*\n)/gm;
 
 /**
  * Fills a file of config/services with text that is already quoted. A list repeats its line once for each item, so an
@@ -10,7 +10,7 @@ const LINE_WITH_PLACEHOLDER = /^(.*)\{\{(\w+)\}\}(.*\n)/gm;
  */
 export function fillTemplate(file: string, values: Record<string, string | readonly string[]> = {}): string {
   const template = readFileSync(packagePath(`config/services/${file}`), 'utf8');
-  return template.replace(LINE_WITH_PLACEHOLDER, (_, before: string, name: string, after: string) => {
+  return template.replace(LINE_WITH_SLOT, (_, before: string, name: string, after: string) => {
     const value = values[name];
     if (value === undefined) throw new Error(`nothing fills \`${name}\` in ${file}`);
     return [value]

@@ -23,7 +23,7 @@ export type Mark =
 /** What a value in an answer means. A `running` usage is the last word only beside or after an `end`. */
 export type AnswerMark = 'usage' | 'running' | 'opening' | 'end' | 'model' | 'tier' | 'text' | 'error';
 
-export interface Api {
+export interface ModelApi {
   asked: Place<Mark>;
   answered: Place<AnswerMark>;
   /** How the price library knows this API, and the member under which it looks for the usage. */
@@ -55,7 +55,7 @@ const under = (parents: string[], names: string[]) => parents.flatMap((parent) =
 const bothWays = (paths: string[]) =>
   paths.flatMap((path) => [path, path.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)]);
 
-export const MESSAGES: Api = {
+export const MESSAGES: ModelApi = {
   asked: placesOf<Mark>({
     ...COMMON,
     outputLimit: ['max_tokens', 'fallbacks.[].max_tokens'],
@@ -80,7 +80,7 @@ export const MESSAGES: Api = {
   extractor: { provider: 'anthropic', flavor: 'default', root: 'usage' },
 };
 
-export const RESPONSES: Api = {
+export const RESPONSES: ModelApi = {
   asked: placesOf<Mark>({
     ...COMMON,
     outputLimit: ['max_output_tokens'],
@@ -101,7 +101,7 @@ export const RESPONSES: Api = {
   extractor: { provider: 'openai', flavor: 'responses', root: 'usage' },
 };
 
-export const CHAT: Api = {
+export const CHAT: ModelApi = {
   asked: placesOf<Mark>({
     ...COMMON,
     outputLimit: ['max_tokens', 'max_completion_tokens'],
@@ -122,7 +122,7 @@ export const CHAT: Api = {
   extractor: { provider: 'openai', flavor: 'chat', root: 'usage' },
 };
 
-export const GENERATE_CONTENT: Api = {
+export const GENERATE_CONTENT: ModelApi = {
   asked: placesOf<Mark>({
     ...MODELS,
     outputLimit: under(bothWays(['generationConfig.']), bothWays(['maxOutputTokens'])),

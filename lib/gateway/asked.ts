@@ -1,6 +1,6 @@
 import { RefusedError } from '../common/errors.ts';
 import { turns } from '../system/turns.ts';
-import type { Api, Mark } from './apis.ts';
+import type { Mark, ModelApi } from './apis.ts';
 import type { Place } from './json-places.ts';
 import { JsonScanner, type Reader } from './json-scanner.ts';
 
@@ -35,7 +35,7 @@ const SLICE_BYTES = 64 * 1024;
 const sliceTurn = turns();
 
 /** `inPath` is the model of an API that names it in the URL. */
-export async function readAsked(body: Buffer, api: Api, inPath?: string): Promise<Asked> {
+export async function readAsked(body: Buffer, api: ModelApi, inPath?: string): Promise<Asked> {
   const reader = new BodyReader(inPath);
   const scanner = new JsonScanner(api.asked, reader);
   try {

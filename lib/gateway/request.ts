@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { RefusedError, SupervisorError } from '../common/errors.ts';
 import { MEBIBYTE, type Share } from './allowance.ts';
-import type { Api } from './apis.ts';
+import type { ModelApi } from './apis.ts';
 import { type Asked, readAsked } from './asked.ts';
 import type { Service } from './services.ts';
 
@@ -11,7 +11,7 @@ export interface ModelRequest {
   models: readonly string[];
   body?: Buffer;
   /** Absent where the provider charges nothing. */
-  paid?: { api: Api; asked: Asked };
+  paid?: { api: ModelApi; asked: Asked };
 }
 
 /** Twice what Anthropic's API takes. */

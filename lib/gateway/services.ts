@@ -1,13 +1,13 @@
 import type { Json } from '../common/json.ts';
 import type { Provider } from '../rules/adapters/providers.ts';
-import { type Api, CHAT, GENERATE_CONTENT, MESSAGES, RESPONSES } from './apis.ts';
+import { CHAT, GENERATE_CONTENT, MESSAGES, type ModelApi, RESPONSES } from './apis.ts';
 
 /** What the broker knows of one service. Paths are relative to the base URL that its SDK takes. */
 export interface Service {
   /** Its segment of the broker's URL. */
   id: Provider;
   /** Inference and token counts, by POST. The model is in the body, unless the pattern captures it. */
-  calls: readonly { path: RegExp; api: Api; isFree?: true; isStreamed?: true }[];
+  calls: readonly { path: RegExp; api: ModelApi; isFree?: true; isStreamed?: true }[];
   /** Model lists, by GET. */
   lists: RegExp;
   /** The status that its agents show to the user without retrying. */

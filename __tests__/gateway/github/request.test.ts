@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
-import { routeOf, tokensOffered } from '../../../lib/gateway/github/request.ts';
+import { operationOf, tokensOffered } from '../../../lib/gateway/github/request.ts';
 
 const RULES = { repositories: ['acme/pay'], pull_requests: true };
 
-function route(line, { isOurs = true, ...rules } = {}) {
+function operation(line, { isOurs = true, ...rules } = {}) {
   const [, method, host, target] = /^(\w+) ([^/]+)(.*)$/.exec(line);
-  return routeOf({ ...RULES, ...rules }, { method, target, headers: { host: [host] } }, isOurs);
+  return operationOf({ ...RULES, ...rules }, { method, target, headers: { host: [host] } }, isOurs);
 }
 
 test.each([
@@ -19,7 +19,7 @@ test.each([
   'GET api.github.com/user',
   'GET api.github.com/search/issues?page=1&per_page=30&q=%28+fix+%29+repo%3Aacme%2Fpay+type%3Apr',
 ])('%s gets the token, if it came with the placeholder', (line) => {
-  expect([true, false].map((isOurs) => route(line, { isOurs }).withToken)).toEqual([true, false]);
+  expect([true, false].map((isOurs) => operation(line, { isOurs }).withToken)).toEqual([true, false]);
 });
 
 test.each([
@@ -41,7 +41,7 @@ test.each([
     'repo:acme/pay&page=1;q=x',
   ].map((words) => `GET api.github.com/search/issues?q=${words}`),
 ])('%s is read without the token', (line) => {
-  expect(route(line)).toMatchObject({ kind: 'read', withToken: false });
+  expect(operation(line)).toMatchObject({ kind: 'read', withToken: false });
 });
 
 test.each(
@@ -56,7 +56,7 @@ test.each(
     '%c0%ae%c0%ae/secret',
   ]),
 )('the path %s below a repository is refused', (path) => {
-  expect(() => route(`GET api.github.com/repos/acme/pay/${path}`)).toThrow(/cannot tell for certain|not UTF-8/);
+  expect(() => operation(`GET api.github.com/repos/acme/pay/${path}`)).toThrow(/cannot tell for certain|not UTF-8/);
 });
 
 test.each([
@@ -83,15 +83,15 @@ test.each([
     ),
   ].map((line) => [line, 'is refused']),
 ])('%s: %s', (line, message) => {
-  expect(() => route(line)).toThrow(message);
+  expect(() => operation(line)).toThrow(message);
 });
 
 test('a write needs the placeholder, and leave from the profile', () => {
   const open = 'POST api.github.com/repos/acme/pay/pulls';
-  expect(route(open).kind).toBe('write');
-  expect(() => route(open, { pull_requests: false })).toThrow('may not open or comment');
+  expect(operation(open).kind).toBe('write');
+  expect(() => operation(open, { pull_requests: false })).toThrow('may not open or comment');
   for (const line of [open, 'POST api.github.com/graphql', 'POST github.com/acme/pay/git-receive-pack']) {
-    expect(() => route(line, { isOurs: false })).toThrow('has none');
+    expect(() => operation(line, { isOurs: false })).toThrow('has none');
   }
 });
 

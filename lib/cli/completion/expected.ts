@@ -61,6 +61,6 @@ export function expectedAfter(program: Command, words: readonly string[]): Expec
   return expected(argument ? valuesOf(argument, argument.name()) : []);
 }
 
-function valuesOf({ argChoices }: Argument | Option, placeholder: string): Expected['what'] {
-  return argChoices?.map((word) => ({ word })) ?? KINDS[placeholder] ?? [];
+function valuesOf({ argChoices }: Argument | Option, valueName: string): Expected['what'] {
+  return argChoices?.map((word) => ({ word })) ?? KINDS[valueName] ?? [];
 }

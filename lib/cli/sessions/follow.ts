@@ -7,7 +7,7 @@ import type { ClientOptions } from '../options.ts';
 import { asBeforeMoves, sessionIdOf, whereverLaunched } from './find.ts';
 
 type Step<Result> = (client: Client) => Promise<Result | undefined>;
-type Route = 'showSession' | 'stopSession';
+type FollowedBy = 'showSession' | 'stopSession';
 
 const POLL_MS = 100;
 const WAIT_FOR_SUPERVISOR_MS = 60_000;
@@ -46,14 +46,14 @@ async function pollAt<Result>(options: ClientOptions, step: Step<Result>): Promi
 export async function untilEnded(
   options: ClientOptions,
   handles: readonly string[],
-  route: Route,
+  route: FollowedBy,
 ): Promise<SessionView[]> {
   // After a move of the root, each may have been launched under another path.
   const groups = asBeforeMoves(options).length > 0 ? handles.map((handle) => [handle]) : [handles];
   return (await Promise.all(groups.map((group) => untilAllEnded(options, group, route)))).flat();
 }
 
-function untilAllEnded(options: ClientOptions, handles: readonly string[], route: Route): Promise<SessionView[]> {
+function untilAllEnded(options: ClientOptions, handles: readonly string[], route: FollowedBy): Promise<SessionView[]> {
   let ids: string[] | undefined;
   const ended = new Map<string, SessionView>();
   const successors = new Map<string, string>();

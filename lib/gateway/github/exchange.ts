@@ -6,7 +6,7 @@ import { hidingCloneTokens, passBack, sendOwn } from './answers.ts';
 import { readCommands, readJson } from './bodies.ts';
 import { type Asker, defaultBranchOf, requireClaim, requirePullRequest } from './lookups.ts';
 import { judgePush, MAX_REFS, type RefusedRef, refusalReport, type Update } from './push.ts';
-import { type Head, hostOf, type Route, routeOf, tokensOffered } from './request.ts';
+import { type Head, hostOf, type Operation, operationOf, tokensOffered } from './request.ts';
 import { judgeFields, judgeLargeFiles } from './rest.ts';
 import { API_HOST, type GithubRules, listed, notListed, printable } from './rules.ts';
 import type { Outgoing, Upstream } from './upstream.ts';
@@ -56,9 +56,10 @@ export async function exchange(arrival: Arrival): Promise<void> {
     holder = offered === undefined ? undefined : await lease.holderOf(offered);
     const { token, ...rights } = holder ?? NOBODY;
     const context = { ...arrival, ...rights };
-    const route = routeOf(rights.rules, head, holder !== undefined);
-    const content = await judgeContent(context, route, { api, token, signal });
-    if (content) await forward(context, head, route, content, 'withToken' in route && !route.withToken ? '' : token);
+    const operation = operationOf(rights.rules, head, holder !== undefined);
+    const content = await judgeContent(context, operation, { api, token, signal });
+    if (content)
+      await forward(context, head, operation, content, 'withToken' in operation && !operation.withToken ? '' : token);
   } catch (error) {
     const { code, message } = asSupervisorError(error);
     if (code === 'refused') await recordRefusal(lease, holder?.session, { reason: message });
@@ -67,21 +68,21 @@ export async function exchange(arrival: Arrival): Promise<void> {
 }
 
 /** What may be sent on, or nothing if the request has been answered here. */
-async function judgeContent(context: Exchange, route: Route, asker: Asker): Promise<Content | undefined> {
+async function judgeContent(context: Exchange, operation: Operation, asker: Asker): Promise<Content | undefined> {
   const { rules, request } = context;
-  if (route.kind === 'read') return { headers: {} };
-  if (route.kind === 'fetch') return { headers: headersOf(request, OF_A_STREAM), rest: request };
-  if (route.kind === 'push') return judgeCommands(context, route.repository, asker);
+  if (operation.kind === 'read') return { headers: {} };
+  if (operation.kind === 'fetch') return { headers: headersOf(request, OF_A_STREAM), rest: request };
+  if (operation.kind === 'push') return judgeCommands(context, operation.repository, asker);
   const given = await readJson(request);
-  if (route.kind === 'graphql') {
+  if (operation.kind === 'graphql') {
     const { judgeGraphql } = await import('./graphql.ts');
     const { body, claims } = judgeGraphql(rules, given);
     for (const claim of claims) await requireClaim(asker, rules, claim);
     return asJson(body);
   }
-  if (route.kind === 'write') {
-    judgeFields(route.write.fields, given);
-    if (route.write.issue) await requirePullRequest(asker, route.repository, route.write.issue);
+  if (operation.kind === 'write') {
+    judgeFields(operation.write.fields, given);
+    if (operation.write.issue) await requirePullRequest(asker, operation.repository, operation.write.issue);
     return asJson(given);
   }
   judgeLargeFiles(given);
@@ -109,14 +110,20 @@ async function judgeCommands(context: Exchange, repository: string, asker: Asker
   return { headers: headersOf(request, OF_A_STREAM), body: push.start, rest: request };
 }
 
-async function forward(context: Exchange, head: Head, route: Route, content: Content, token: string): Promise<void> {
+async function forward(
+  context: Exchange,
+  head: Head,
+  operation: Operation,
+  content: Content,
+  token: string,
+): Promise<void> {
   const { rules, request, response, signal } = context;
   const isApi = hostOf(head) === API_HOST;
   const basic = Buffer.from(`x-access-token:${token}`).toString('base64');
   const credentials = token && { authorization: isApi ? `token ${token}` : `Basic ${basic}` };
   const headers = { ...headersOf(request, SENT_ON), ...content.headers, ...credentials };
   const answer = await (isApi ? context.api : context.web).send({ ...head, ...content, headers, signal });
-  const repository = 'repository' in route ? route.repository : undefined;
+  const repository = 'repository' in operation ? operation.repository : undefined;
   try {
     if (answer.statusCode === 401 && !isApi) {
       if (repository && !listed(rules, repository)) throw notListed(repository);

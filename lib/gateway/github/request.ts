@@ -1,4 +1,4 @@
-// Judges a request by its method, address and headers. What its body must show is left to the route.
+// Judges a request by its method, address and headers. What its body must show depends on the operation.
 import { RefusedError } from '../../common/errors.ts';
 import { type RestWrite, restWriteAt } from './rest.ts';
 import {
@@ -15,7 +15,7 @@ import { isConfinedSearch } from './search.ts';
 
 export type Head = { method: string; target: string; headers: NodeJS.Dict<string[]> };
 
-export type Route =
+export type Operation =
   /** `repository` is the one that the address names, if any. */
   | { kind: 'read' | 'fetch' | 'large-files'; withToken: boolean; repository?: string }
   | { kind: 'push'; repository: string }
@@ -28,15 +28,16 @@ const ABOUT_THE_TOKEN = ['/', '/user', '/rate_limit', '/meta'];
 const RESERVED_PARAMETER = /(?:^|[&;])[\s+[\]]*(?:access_token|oauth_token|client_id|client_secret|_method)\b/i;
 
 /** `isOurs` says that the request came with a placeholder. */
-export function routeOf(rules: GithubRules, head: Head, isOurs: boolean): Route {
+export function operationOf(rules: GithubRules, head: Head, isOurs: boolean): Operation {
   const host = hostOf(head);
   const { path, query } = addressOf(head.target);
   const isRead = head.method === 'GET' || head.method === 'HEAD';
   if (!isRead && (head.method !== 'POST' || query !== '')) throw notAllowedWrite(`${head.method} ${path}`);
-  const route = host === API_HOST ? apiRoute(rules, isRead, path, query) : webRoute(rules, isRead, path, query);
-  if ('withToken' in route) return { ...route, withToken: route.withToken && isOurs };
+  const operation =
+    host === API_HOST ? apiOperation(rules, isRead, path, query) : webOperation(rules, isRead, path, query);
+  if ('withToken' in operation) return { ...operation, withToken: operation.withToken && isOurs };
   if (!isOurs) throw new RefusedError("this request needs the agent's GitHub token, and has none");
-  return route;
+  return operation;
 }
 
 export function hostOf({ headers }: Head): typeof WEB_HOST | typeof API_HOST {
@@ -75,7 +76,7 @@ function decoded(text: string): string {
   }
 }
 
-function webRoute(rules: GithubRules, isRead: boolean, path: string, query: string): Route {
+function webOperation(rules: GithubRules, isRead: boolean, path: string, query: string): Operation {
   const [, repository = '', below] = IN_REPOSITORY.web.exec(path) ?? [];
   const known = listed(rules, repository);
   const withToken = known !== undefined;
@@ -90,7 +91,7 @@ function webRoute(rules: GithubRules, isRead: boolean, path: string, query: stri
   throw notAllowedWrite(`POST ${path}`);
 }
 
-function apiRoute(rules: GithubRules, isRead: boolean, path: string, query: string): Route {
+function apiOperation(rules: GithubRules, isRead: boolean, path: string, query: string): Operation {
   const [, repository, below = ''] = IN_REPOSITORY.api.exec(path) ?? [];
   const known = repository && listed(rules, repository);
   if (isRead) {

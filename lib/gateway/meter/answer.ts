@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../common/json.ts';
-import type { AnswerMark, Api } from '../apis.ts';
+import type { AnswerMark, ModelApi } from '../apis.ts';
 import { JsonScanner, type Reader } from '../json-scanner.ts';
 import type { Watcher } from '../relay.ts';
 
@@ -22,7 +22,7 @@ export class Answer implements Watcher, Reader<AnswerMark> {
   /** How much the model was seen to write. */
   textBytes = 0;
 
-  readonly #api: Api;
+  readonly #api: ModelApi;
   readonly #unread: Buffer[] = [];
   #unreadBytes = 0;
   #isEvents: boolean | undefined;
@@ -36,7 +36,7 @@ export class Answer implements Watcher, Reader<AnswerMark> {
   #hasFinished = false;
   #isRunningFresh = false;
 
-  constructor(api: Api) {
+  constructor(api: ModelApi) {
     this.#api = api;
   }
 

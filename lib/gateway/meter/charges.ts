@@ -3,16 +3,16 @@ import { extractUsage, findProvider, type Provider, type Usage } from '@pydantic
 import type { Price } from '../../common/budget.ts';
 import type { Json, JsonObject } from '../../common/json.ts';
 import type { Charge, Hold } from '../../store/spending.ts';
-import type { Api } from '../apis.ts';
+import type { ModelApi } from '../apis.ts';
 import type { Asked } from '../asked.ts';
 import type { Answer } from './answer.ts';
 import { type PriceQuestion, tariffOf } from './prices.ts';
 
 /** A request that the provider charges for. */
-export interface Call {
+export interface PaidRequest {
   provider: string;
   upstream: string;
-  api: Api;
+  api: ModelApi;
   asked: Asked;
   prices: ReadonlyMap<string, Price>;
 }
@@ -28,12 +28,12 @@ const [MOST_OUTPUT_TOKENS, MOST_CONTEXT_TOKENS] = [128_000, 1_000_000];
 /** A count past this is no count, and enough of them would overflow a sum. */
 const MOST_REPORTED_TOKENS = 1e9;
 
-export function unpricedModel(call: Call): string | undefined {
+export function unpricedModel(call: PaidRequest): string | undefined {
   return call.asked.models.find((model) => !tariffOf(model, questionOf(call)));
 }
 
 /** The most that it could cost, with each of its models called, and what to charge if its answer is never seen. */
-export function holdFor(call: Call): Omit<Hold, 'request'> {
+export function holdFor(call: PaidRequest): Omit<Hold, 'request'> {
   const { asked } = call;
   const [own = ''] = asked.models;
   const most = { usd: 0, tokens: 0 };
@@ -55,7 +55,7 @@ export function holdFor(call: Call): Omit<Hold, 'request'> {
 }
 
 /** None for a request that never left, or that the provider turned down. `seconds` is how long it was under way. */
-export function chargesFor(call: Call, answer: Answer, seconds: number): Charge[] {
+export function chargesFor(call: PaidRequest, answer: Answer, seconds: number): Charge[] {
   const { api, asked } = call;
   if (!answer.wasSent || (answer.status ?? 0) >= 300) return [];
   const charge = (usage: Usage, served: Json | undefined, requests: number, estimated_requests: number): Charge => {
@@ -76,11 +76,11 @@ export function chargesFor(call: Call, answer: Answer, seconds: number): Charge[
 }
 
 /** How a request was served counts before how it asked to be. */
-function questionOf({ upstream, prices, asked }: Call, answer?: Answer): PriceQuestion {
+function questionOf({ upstream, prices, asked }: PaidRequest, answer?: Answer): PriceQuestion {
   return { upstream, prices, tier: answer?.tier ?? asked.tier, extras: { ...asked.extras, ...answer?.usage } };
 }
 
-function estimate(call: Call, answer: Answer, soFar: Usage | undefined, seconds: number): Usage {
+function estimate(call: PaidRequest, answer: Answer, soFar: Usage | undefined, seconds: number): Usage {
   const { asked } = call;
   const seen = Math.ceil(Math.max(answer.textBytes / BYTES_PER_TOKEN, seconds * TOKENS_PER_SECOND * asked.answers));
   const hasStopped = asked.delivery === 'stream' || (asked.delivery === 'whole' && answer.hasEnded);
@@ -92,7 +92,7 @@ function estimate(call: Call, answer: Answer, soFar: Usage | undefined, seconds:
   };
 }
 
-function inputEstimate(call: Call): number {
+function inputEstimate(call: PaidRequest): number {
   const { models, isStored, bytes } = call.asked;
   const context = tariffOf(models[0] ?? '', questionOf(call))?.contextTokens ?? MOST_CONTEXT_TOKENS;
   return isStored ? context : Math.min(Math.ceil(bytes / BYTES_PER_TOKEN), context);
@@ -107,7 +107,10 @@ function chargedModel(models: readonly string[], served: Json | undefined): stri
 }
 
 /** In the library's terms, where `input_tokens` includes the cache's. Nothing, unless the fields are counts. */
-function extract({ extractor: { provider, flavor, root } }: Api, fields: JsonObject | undefined): Usage | undefined {
+function extract(
+  { extractor: { provider, flavor, root } }: ModelApi,
+  fields: JsonObject | undefined,
+): Usage | undefined {
   try {
     const { usage } = extractUsage(findProvider({ providerId: provider }) as Provider, { [root]: fields }, flavor);
     const isCount = (count = 0) => Number.isInteger(count) && count >= 0 && count <= MOST_REPORTED_TOKENS;

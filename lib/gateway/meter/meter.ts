@@ -6,7 +6,7 @@ import type { Using } from '../../sessions/supervisor.ts';
 import { HOLD_MS, type Hold, type Spender } from '../../store/spending.ts';
 import { monotonicMs } from '../../system/clock.ts';
 import { Answer } from './answer.ts';
-import { type Call, chargesFor, holdFor, unpricedModel } from './charges.ts';
+import { chargesFor, holdFor, type PaidRequest, unpricedModel } from './charges.ts';
 
 /** One request, from its admission to its charge. */
 export interface Tab {
@@ -45,11 +45,11 @@ export class Meter {
     this.#supervisor = supervisor;
   }
 
-  async open(spender: Spender, unpriced: Omit<Call, 'prices'>, hasGone: () => boolean): Promise<Tab> {
+  async open(spender: Spender, unpriced: Omit<PaidRequest, 'prices'>, hasGone: () => boolean): Promise<Tab> {
     const { store, policy } = this.#supervisor;
     const { spending } = store;
-    const priced = async (): Promise<Call> => ({ ...unpriced, prices: (await policy.access()).settings.prices });
-    const hold = (call: Call) => ({ request: randomUUID(), ...holdFor(call) });
+    const priced = async (): Promise<PaidRequest> => ({ ...unpriced, prices: (await policy.access()).settings.prices });
+    const hold = (call: PaidRequest) => ({ request: randomUUID(), ...holdFor(call) });
     let held: Hold | undefined;
     if (spender.payer.limits.length > 0) {
       const call = await priced();
@@ -130,7 +130,7 @@ export class Meter {
   }
 }
 
-function requirePrices({ payer }: Spender, call: Call): void {
+function requirePrices({ payer }: Spender, call: PaidRequest): void {
   const model = payer.limits.some(({ key }) => key !== 'tokens') && unpricedModel(call);
   if (!model) return;
   throw new RefusedError(`the model \`${model}\` has no known price, and this session has a budget in dollars`, {

@@ -5,7 +5,7 @@ import { keepInLease } from './attach.ts';
 import { type AgentCommand, isIdle, readCommand, withArguments } from './command.ts';
 import { publicEndpoint } from './endpoint.ts';
 import { valuesOf } from './flags.ts';
-import { routeOf } from './route.ts';
+import { redirectionOf } from './redirection.ts';
 import { COMPUTED } from './shell-script.ts';
 import type { Attachment, Choice, CommandRequest, DescribedCommand } from './types.ts';
 import { overrides } from './unwrap.ts';
@@ -20,8 +20,8 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
   const read = readCommand(request.argv, request.flags.adapter);
   const { invocation } = read;
   const seen: Environment = { ...(invocation.cleared ? {} : request.env), ...Object.fromEntries(invocation.assigned) };
-  const route = routeOf(read.adapter, seen, request.upstreams !== undefined);
-  const adapter = { ...read.adapter, endpoint: route.endpoint };
+  const redirection = redirectionOf(read.adapter, seen, request.upstreams !== undefined);
+  const adapter = { ...read.adapter, endpoint: redirection.endpoint };
   const command = { ...read, adapter };
   const kept = keepInLease(command);
 
@@ -35,7 +35,7 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
   const endpoint = brokered ? brokered.endpoint : heard('endpoint', chosenEndpoint, toldEndpoint, command);
   const isSentByProject = chosenEndpoint?.by === 'project' && (toldEndpoint.args || toldEndpoint.variables);
   const settings = [
-    ...route.names,
+    ...redirection.names,
     ...(adapter.otherModels?.variables ?? []),
     adapter.model?.variable,
     !brokered && adapter.endpoint?.variable,
@@ -46,7 +46,7 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
   return {
     adapter: { value: adapter.id, source: command.source },
     ...modelsOf(command, heard('model', chosenModel, toldModel, command), seen),
-    endpoint: observed('endpoint', endpoint ?? route.usual),
+    endpoint: observed('endpoint', endpoint ?? redirection.usual),
     upstreams: brokered?.upstreams,
     projectEndpointFor: isSentByProject ? (adapter.broker?.providers ?? []) : undefined,
     argv: withArguments(command, added, `keeping it in its lease with \`${kept.args?.[0]}\``),
@@ -55,9 +55,9 @@ export function describeCommand(request: CommandRequest): DescribedCommand {
       ...decisive('model', toldModel, command),
       ...(brokered ? [] : decisive('endpoint', toldEndpoint, command)),
       ...Object.keys(kept.variables ?? {}),
-      ...route.names,
+      ...redirection.names,
     ],
-    neededKey: route.neededKey,
+    neededKey: redirection.neededKey,
     usualKeys: adapter.usualKeys,
     directories: valuesOf(command.flags, ...(adapter.directoryFlags ?? []))
       .flatMap(({ value, source }) => (source.endsWith('directories') ? value.split(',') : value))

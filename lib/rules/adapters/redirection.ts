@@ -4,7 +4,7 @@ import { RefusedError } from '../../common/errors.ts';
 import type { Observed } from '../admission/types.ts';
 import type { Adapter, CloudMode, Selector } from './types.ts';
 
-export interface Route {
+export interface Redirection {
   /** How the agent takes its endpoint on this launch. */
   endpoint?: Selector;
   /** Where it goes if nothing names an endpoint. */
@@ -14,7 +14,7 @@ export interface Route {
   neededKey?: string;
 }
 
-export function routeOf(adapter: Adapter, seen: Environment, isBrokered: boolean): Route {
+export function redirectionOf(adapter: Adapter, seen: Environment, isBrokered: boolean): Redirection {
   const { id, endpoint, otherEndpoints = [], cloudModes = {} } = adapter;
   const modes = Object.keys(cloudModes).filter((name) => /^\s*(1|true|yes|on)\s*$/i.test(seen[name] ?? ''));
   const others = otherEndpoints.filter((name) => seen[name]);
@@ -35,10 +35,10 @@ export function routeOf(adapter: Adapter, seen: Environment, isBrokered: boolean
     });
   }
   if (modes.length === 0) return { endpoint: { ...endpoint, variable: name }, names: [] };
-  return cloudRoute(id, name, cloudModes[name], seen);
+  return toCloud(id, name, cloudModes[name], seen);
 }
 
-function cloudRoute(id: string, name: string, mode: CloudMode | undefined, seen: Environment): Route {
+function toCloud(id: string, name: string, mode: CloudMode | undefined, seen: Environment): Redirection {
   if (mode === undefined) {
     throw new RefusedError(`\`${name}\` makes ${id} sign in to a cloud with variables that it would not get`, {
       hint: `the storage-key scrub removes cloud credentials: unset \`${name}\`, and use an API key or a gateway`,
