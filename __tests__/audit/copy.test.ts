@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, watch } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test } from '@jest/globals';
@@ -144,6 +144,14 @@ test('decision records that have no copy yet are adopted', async () => {
   remove(world.options.recordsDir);
   restoreDecisionRecords(world.options);
   expect(world.read(earlier)).toBe('{}');
+});
+
+test('a huge file among the decision records of a cloned project is not read or copied', async () => {
+  const world = new ChainWorld();
+  truncateSync(world.write('.sdd/runtime/spawn_admission/huge.json', ''), 17 * 2 ** 20);
+  await writeDecisionRecord(world.options, 'qa-1', DECISION);
+  const copied = readdirSync(join(world.options.stateDir, 'records/runtime/spawn_admission'));
+  expect(copied.filter((name) => name.endsWith('.json'))).toEqual(['qa-1.json']);
 });
 
 test('the next launch finishes a restoring of decision records that was cut short', async () => {

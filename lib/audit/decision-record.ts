@@ -15,7 +15,7 @@ import { promisify } from 'node:util';
 import { checkName } from '../common/names.ts';
 import type { AdmissionDecision } from '../rules/admission/types.ts';
 import { createIfAbsent } from '../system/files.ts';
-import { fillIfEmpty, openRecordFile, prepareFolder, recordError } from './folder.ts';
+import { fillIfEmpty, openRecordFile, prepareFolder, recordError, sizeOf } from './folder.ts';
 import { copyDirOf, hasRoot, makeStateDirectory, type Places } from './places.ts';
 import { pythonJson } from './python-json.ts';
 
@@ -23,6 +23,9 @@ const FOLDER = ['runtime', 'spawn_admission'];
 
 /** In the copy: it has been compared with the project's folder, and has had nothing of its own since. */
 const IN_STEP = '.in-step';
+
+/** Far more than any launch writes. A cloned repository may have put a file of any size there. */
+const MAX_RECORD_BYTES = 16 * 1024 * 1024;
 
 /** Starts the reason of a spawn that was refused before any rule could be tried. */
 export const NOT_JUDGED = 'not judged:';
@@ -91,6 +94,7 @@ function copyMissing(from: string, to: string, wasInStep: boolean): void {
   const whole = new Set(wasInStep ? readdirSync(to) : []);
   for (const entry of readdirSync(from, { withFileTypes: true })) {
     if (!entry.isFile() || !entry.name.endsWith('.json') || whole.has(entry.name)) continue;
+    if (sizeOf(join(from, entry.name)) > MAX_RECORD_BYTES) continue;
     const text = readFileSync(join(from, entry.name), 'utf8');
     // An empty one is still being written.
     if (text !== '') fillIfEmpty(join(to, entry.name), text);
