@@ -93,6 +93,8 @@ describe('a spawn', () => {
     [CREDENTIALS, 'enabled: true', '# only the heading was written\n', 'credential_policy.yaml is gone'],
     [ACL, aclFor('a'), '\n', "the project's ACL is gone"],
     ['../home/.config/bernstein/supervisor.yaml', gate('a'), '', "the operator's admission ceiling is gone"],
+    ['.bernstein/profile.yaml', 'budget: {usd: 5}', '', 'no longer has a budget'],
+    ['.bernstein/profile.yaml', 'egress: {deny: [a.example]}', '', 'no longer has egress rules'],
   ])('is refused once %s has turned empty, until a reload', async (path, content, empty, removed) => {
     const { world, loader, reloads } = setUp({ [path]: content });
     await loader.current();

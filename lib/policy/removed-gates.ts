@@ -1,5 +1,5 @@
 import type { AdmissionPolicy } from '../rules/admission/types.ts';
-import { wantsBroker } from './profile/keys.ts';
+import { hasBudget, wantsBroker } from './profile/keys.ts';
 import type { Policy } from './types.ts';
 
 /** The gates that one policy has and the next has not, in words for the log and the audit chain. */
@@ -20,6 +20,11 @@ export function removedGates(before: Policy, after: Policy): string[] {
     ...lost(
       (policy) => blocksOf(policy).some(({ sandbox }) => (sandbox?.backend ?? 'none') !== 'none'),
       'the profile no longer demands a sandbox',
+    ),
+    ...lost((policy) => blocksOf(policy).some(hasBudget), 'the profile no longer has a budget'),
+    ...lost(
+      (policy) => blocksOf(policy).some(({ egress }) => egress && egress.mode !== 'off'),
+      'the profile no longer has egress rules',
     ),
     ...lost((policy) => blocksOf(policy).some(({ github }) => github), 'the profile no longer has GitHub rules'),
     ...lost(({ settings }) => settings.sandbox.requiredForDetach, 'detached agents no longer need a sandbox'),

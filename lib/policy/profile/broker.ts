@@ -2,6 +2,7 @@ import { RefusedError } from '../../common/errors.ts';
 import type { Session } from '../../store/sessions.ts';
 import { isOn } from '../yaml/schema.ts';
 import type { Layer, Shown } from './keys.ts';
+import { hasBudget } from './keys.ts';
 
 /** The strictest layer wins, and a budget demands the broker. `auto` brokers wherever there is a key to broker. */
 export function resolveBroker(
@@ -9,7 +10,7 @@ export function resolveBroker(
   parent: Session | undefined,
   hasKey: boolean,
 ): { broker: boolean; shown: Shown[] } {
-  const demand = layers.find((layer) => isOn(layer.keys.broker) || hasBudget(layer));
+  const demand = layers.find(({ keys }) => isOn(keys.broker) || hasBudget(keys));
   const auto = layers.find(({ keys }) => keys.broker === 'auto');
   const answer = (broker: boolean, value: string, source: string) => ({
     broker,
@@ -26,8 +27,4 @@ export function resolveBroker(
   if (!auto) return { broker: false, shown: [] };
   if (parent) return answer(false, 'off', 'parent');
   return hasKey ? answer(true, 'on', auto.source) : answer(false, 'off, for want of a key', auto.source);
-}
-
-function hasBudget({ keys }: Layer): boolean {
-  return Object.values(keys.budget ?? {}).some((amount) => amount !== undefined);
 }

@@ -117,6 +117,10 @@ export function wantsBroker({ broker }: ProfileKeys): boolean {
   return broker === 'auto' || isOn(broker);
 }
 
+export function hasBudget({ budget }: ProfileKeys): boolean {
+  return Object.values(budget ?? {}).some((amount) => amount !== undefined);
+}
+
 export function absolutePath(text: string, directory: string, home: string): string {
   return resolve(directory, /^~(\/|$)/.test(text) ? home + text.slice(1) : text);
 }
