@@ -8,7 +8,7 @@ import { wholeLinesOf } from './lines.ts';
 import { authenticRecord, type SignedRecord } from './record.ts';
 import { allSegments, type Segment } from './segments.ts';
 import { findEnd } from './tail.ts';
-import { restoredCutEvent, SEGMENT_RESOURCE } from './tears.ts';
+import { cutEvent, SEGMENT_RESOURCE } from './tears.ts';
 
 const BATCH_BYTES = 1024 * 1024;
 
@@ -30,7 +30,8 @@ export async function mendFromCopy(folder: string, copy: string, key: Buffer): P
 
   const { hmac, last } = await findEnd(copy, key);
   const end = { segment: last?.segment.name ?? allSegments(copy).at(-1)?.name ?? '', offset: last?.size ?? 0, hmac };
-  await appendEvents(copy, key, undefined, [restoredCutEvent(end, aside, news.size)]);
+  const restored = { restored: true, set_aside: aside ?? null, carried_over: news.size };
+  await appendEvents(copy, key, undefined, [cutEvent(end, restored)]);
   await carryOver(strays, copy, key, (record) => news.delete(record.hmac));
 
   if (strays.some(({ archived }) => archived)) prepareFolder(folder, 'archive');

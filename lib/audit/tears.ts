@@ -26,11 +26,6 @@ export function cutEvent({ segment, offset, hmac }: Head, more?: JsonObject): Au
   return segmentEvent(END_CUT_OFF, 'audit-log', segment, { byte_offset: offset, missing_hmac: hmac, ...more });
 }
 
-/** The same evidence, where the state directory's copy has made up for the loss. */
-export function restoredCutEvent(end: Head, set_aside: string | undefined, carried_over: number): AuditEvent {
-  return cutEvent(end, { restored: true, set_aside: set_aside ?? null, carried_over });
-}
-
 export function acknowledgementEvent(segment: string, offset: number, reason: string): AuditEvent {
   return segmentEvent(TEAR_ACKNOWLEDGED, 'operator', segment, { byte_offset: offset, reason });
 }

@@ -12,7 +12,7 @@ import { erase, patiently } from './remove.ts';
 import { gitIn, placeOf, type Repository, requireRepository, type Worktree, worktreeNamed } from './repository.ts';
 import { describeWork, isUntouched, unknownToGit, workIn } from './work.ts';
 
-export interface OpenWorktree {
+interface OpenWorktree {
   name: string;
   /** The caller's directory, as it is in the worktree. */
   cwd: string;

@@ -2,7 +2,7 @@ import { calcPrice, type ModelPrice, type PriceCalculation, type Provider, type 
 import type { Price } from '../../common/budget.ts';
 
 /** What one model costs. The rates are dollars for one token. */
-export interface Tariff {
+interface Tariff {
   usd(usage: Usage): number;
   usual: { input: number; output: number };
   /** With the longest context, and the dearest kind of token. */

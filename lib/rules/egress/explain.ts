@@ -1,3 +1,4 @@
+import { shellQuote } from '../../common/text.ts';
 import { authorityOf } from './host.ts';
 import { ruleFor } from './rule.ts';
 import { type Destination, type EgressRow, OTHERS, type Reason } from './types.ts';
@@ -18,14 +19,9 @@ export function canBeAllowed(reason: Reason | undefined): boolean {
 }
 
 export function allowCommand(destinations: readonly Destination[]): string {
-  // Brackets are the only part of a canonical host that a shell would read.
-  const words = destinations.map(ruleFor).map((rule) => (rule.includes('[') ? `'${rule}'` : rule));
-  const rules = [...new Set(words)];
-  return [
-    'bernstein-supervisor egress allow',
-    ...(rules.some((rule) => rule.startsWith('-')) ? ['--'] : []),
-    ...rules,
-  ].join(' ');
+  const rules = [...new Set(destinations.map(ruleFor))].map(shellQuote);
+  const dashes = rules.some((rule) => rule.startsWith('-')) ? '-- ' : '';
+  return `bernstein-supervisor egress allow ${dashes}${rules.join(' ')}`;
 }
 
 /** What the agent is told. */
