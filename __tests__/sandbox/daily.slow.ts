@@ -1,29 +1,42 @@
 // Living in a sandbox, through the real command, as a user who is not root and with only loopback for a network.
 import { chmodSync, cpSync, mkdirSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
 import fc from 'fast-check';
+import { BACKEND, BACKEND_NEEDS, IS_SRT, TO_BACKEND } from '../support/backend.ts';
 import { ROOT_USER, testWith } from '../support/needs.ts';
 import { ask, asOrdinaryUser, git, repository, SHELL } from '../support/sandbox.ts';
 import { closeWorlds, fixture, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
 
-const NEEDS = ['bwrap', 'git', 'setpriv', 'ip', ROOT_USER];
+const NEEDS = [...BACKEND_NEEDS, 'git', 'setpriv', 'ip', ROOT_USER];
 const test = testWith(...NEEDS);
-const RUN = ['run', '--sandbox', 'bwrap'];
+const RUN = ['run', '--sandbox', BACKEND];
 const OFFLINE = ['unshare', '--net', 'sh', '-ec', 'PATH=$PATH:/usr/sbin ip link set lo up; exec "$@"', 'sh'];
 
 /** Hands the world over. `before` is a command that root runs first, in the user's own mount namespace. */
 function user(world, before = ':') {
+  const showSrt = IS_SRT ? installSrt(world) : ':';
   const { prefix, command } = asOrdinaryUser(world);
-  const setUp = ['unshare', '--mount', 'sh', '-ec', `${before}; exec "$@"`, 'sh'];
-  const spawn = (argv, options) => world.spawn([...OFFLINE, ...setUp, ...prefix, ...argv], options);
+  const setUp = ['unshare', '--mount', 'sh', '-ec', `${showSrt}; ${before}; exec "$@"`, 'sh'];
+  // The installation is mounted first, since `before` may cover where it comes from.
+  const at = prefix.indexOf('setpriv');
+  const asUser = [...OFFLINE, ...prefix.slice(0, at), ...setUp, ...prefix.slice(at)];
+  const spawn = (argv, options) => world.spawn([...asUser, ...argv], options);
   const start = (args, options) => spawn([...command, ...args], options);
   const sh = (script, options) => spawn(['sh', '-ec', script], options).done;
   const inside = (script, flags = [], options = {}) =>
     start([...RUN, ...flags, '--', 'sh', '-ec', script], options).done;
   return { spawn, start, sh, inside, command };
+}
+
+/** It may be in root's home. This gives the command that shows it to the user. */
+function installSrt(world) {
+  const [from, to] = [dirname(TO_BACKEND.slice(1)), world.path('../installation/srt/node_modules')];
+  mkdirSync(to, { recursive: true });
+  world.env.PATH = `${world.path('../installation/bin')}:${world.env.PATH}:${to}/.bin`;
+  return `mount --bind '${from}' '${to}'`;
 }
 
 function twin() {
@@ -37,7 +50,8 @@ function twin() {
     '.husky/_/.gitignore': '*',
     '../own/package/package.json': { name: 'own', version: '1.0.0' },
     '../own/package/index.js': '',
-    '../home/.npmrc': 'registry=http://127.0.0.1:4873/\n',
+    // Under srt 127.0.0.1 is beyond the proxy.
+    '../home/.npmrc': `registry=http://${IS_SRT ? 'localhost' : '127.0.0.1'}:4873/\n`,
     '../home/.gitconfig': '[user]\nname = Ada\nemail = ada@example.invalid\n[init]\ndefaultBranch = main\n',
   });
   chmodSync(world.write('.husky/_/commit-msg', '#!/bin/sh\nexec sh "$(dirname "$0")/../commit-msg" "$@"\n'), 0o755);
@@ -150,20 +164,25 @@ test('`sandbox.processes` limits one sandbox, by the lowest value, and is refuse
     { settings: { sandbox: { processes: 500 } } },
   );
   const script = 'for n in $(seq 100); do sleep 60 & echo $n; done';
-  const asRoot = await world.cli([...RUN, '--', 'true']);
+  const asRoot = await world.cli([...RUN, '--', 'true'], { env: { PATH: world.env.PATH + TO_BACKEND } });
+  if (IS_SRT) return expect(asRoot).toMatchObject({ code: 77, stderr: expect.stringContaining('cannot do') });
   expect(asRoot).toMatchObject({ code: 77, stderr: expect.stringContaining("does not limit root's") });
   const { inside } = user(world);
   for (const { stdout } of await Promise.all([inside(script), inside(script)])) expect(stdout).toMatch(/\n18\n$/);
 });
 
-test('600 submodules are all protected', async () => {
+test('600 submodules are all protected, or under srt the agent does not start', async () => {
   const world = repository();
   git(world, 'init', '--bare', '--template=', '../model');
   for (let index = 0; index < 600; index++)
     cpSync(world.path('../model'), world.path(`.git/modules/m/${index}`), { recursive: true });
   const script =
     'n=0; for f in .git/modules/m/*/config .git/modules/m/*/hooks .git/modules/m/*/commondir; do test -w $f || n=$((n+1)); done; echo $n';
-  expect(await user(world).inside(script)).toMatchObject({ code: 0, stdout: '1800\n', stderr: '' });
+  expect(await user(world).inside(script)).toMatchObject(
+    IS_SRT
+      ? { code: 1, stdout: '', stderr: expect.stringContaining('bwrap accepts at most 9000') }
+      : { code: 0, stdout: '1800\n', stderr: '' },
+  );
   expect(readdirSync(world.path('.git/modules/m/7'))).not.toContain('commondir');
 });
 
@@ -199,10 +218,20 @@ test('a dry run, `home` and `doctor` explain the sandbox', async () => {
     'head -c 2000000 /dev/zero >~/big; chmod -w ~; echo >>bernstein.yaml; echo >.mcp.json',
   );
   expect(stderr).toMatch(/^note: `.mcp.json` changed .*\n {6}`bernstein.yaml` changed .* trust`\n$/);
-  expect(await output('home', 'list')).toMatch(/pay +default +- +2 MB/);
+  expect(await output('home', 'list')).toMatch(IS_SRT ? /pay +default +srt +2 MB/ : /pay +default +- +2 MB/);
   expect(await output('doctor')).toMatch(/sandboxes: started bwrap.*private homes: 2 MB for this project/s);
   expect(await output('home', 'remove')).toContain('removed');
   expect(JSON.parse(await output('home', 'list', '--all', '--json'))).toEqual([]);
+});
+
+test("another program's temporary files and shared memory are out of sight", async () => {
+  // srt would show /tmp/claude to every sandbox. The user gets a /tmp of this test's own.
+  const world = new World({ '../tmp/claude/file': 'marker' });
+  const ownTmp = `mkdir ../tmp/${basename(world.base)}; mount --rbind .. ../tmp/${basename(world.base)}
+    mount --rbind ../tmp /tmp; cd "$PWD"; exec unshare --ipc sh -ec 'ipcmk -M 1 -p 0666 >/dev/null; exec "$@"' sh "$@"`;
+  const { sh, inside } = user(world, ownTmp);
+  const look = 'cat /tmp/claude/file 2>/dev/null || true; ipcs -m | grep -c 666 || true';
+  expect([(await sh(look)).stdout, (await inside(look)).stdout]).toEqual(['marker1\n', '0\n']);
 });
 
 testWith(...NEEDS, 'python3')('a protected file cannot be replaced from a nested namespace', async () => {

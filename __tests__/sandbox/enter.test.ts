@@ -4,18 +4,21 @@ import { join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
 import { reachOf } from '../../lib/launch/plan.ts';
 import { enterSandbox, leaveSandbox, previewSandbox } from '../../lib/sandbox/enter.ts';
+import { BACKEND, BACKEND_NEEDS, IS_SRT } from '../support/backend.ts';
 import { ROOT_USER, testWith } from '../support/needs.ts';
 import { AUTHOR, expectAccess, git, repository, request, run, start } from '../support/sandbox.ts';
 import { closeWorlds, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
 
-const test = testWith('bwrap', 'git');
+const test = testWith(...BACKEND_NEEDS, 'git');
 
 test('only the work tree can be changed, and of the rest only the system is seen', async () => {
   const world = new World({ '../home/notes': 'text', '../elsewhere': 'text' });
   const can = ['echo >new', 'echo >~/new', 'echo >/tmp/new', 'cat /etc/passwd'];
-  const cannot = ['cat ~/notes', 'cat ../elsewhere', 'test -w /usr', 'echo >/new', 'ls /var/log', 'ls /mnt'];
+  const cannot = ['cat ~/notes', 'cat ../elsewhere', 'test -w /usr', 'echo >/new', 'ls /var/log'];
+  // Under srt the directories at the top are there, and empty.
+  cannot.push(IS_SRT ? 'ls -A /var | grep .' : 'ls /mnt');
   expect(await expectAccess(world, { can, cannot })).toEqual([]);
   expect([world.exists('new'), world.exists('../home/new')]).toEqual([true, false]);
 });
@@ -208,7 +211,9 @@ test("a directory that the agent's command names has to be shown", () => {
   const preview = (settings) =>
     previewSandbox(...request(world, ['true'], { agent: { directories: ['../docs'] }, settings }));
   expect(() => preview()).toThrow('`../docs`, which the sandbox does not show');
-  expect(preview({ writable: [world.path('../docs')] }).argv).toContain(world.path('../docs'));
+  expect(preview({ writable: [world.path('../docs')] }).mounts.map(({ path }) => path)).toContain(
+    world.path('../docs'),
+  );
 });
 
 test('a protected path that is a link is refused, since the link could be replaced', async () => {
@@ -237,32 +242,52 @@ test('a working directory that the sandbox replaces, protects or hides is refuse
 
 test('the environment arrives exactly, and no value is in an argument', async () => {
   const world = new World();
-  const env = { PATH: '/usr/bin:/bin', KEY: 'marker=é\n"$x"', EMPTY: '' };
+  const env = {
+    ...{ PATH: '/usr/bin:/bin', KEY: 'marker=é\n"$x"', EMPTY: '', LIKE_A_PATH: '/marker//x/' },
+    ...{ NODE_OPTIONS: "--title='marker'", GIT_SSH_COMMAND: 'ssh -i marker' },
+  };
   const { stdout } = await run(world, ['env', '-0'], { env });
-  expect(stdout.split('\0').slice(0, -1).sort()).toEqual(['EMPTY=', `KEY=${env.KEY}`, `PATH=${env.PATH}`]);
+  const bySrt = [
+    ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy', 'NODE_USE_ENV_PROXY'],
+    ...['JAVA_TOOL_OPTIONS', 'GIT_CONFIG_GLOBAL', 'TMPDIR', 'SANDBOX_RUNTIME'],
+  ].map((name) => [name, expect.any(String)]);
+  const seen = stdout
+    .split('\0')
+    .slice(0, -1)
+    .map((entry) => entry.split(/=(.*)/s, 2));
+  expect(Object.fromEntries(seen)).toEqual({
+    ...env,
+    ...(IS_SRT && {
+      ...Object.fromEntries(bySrt),
+      PATH: expect.stringMatching(/^[^:]+\/shown\/bin:\/usr\/bin:\/bin$/),
+    }),
+  });
   expect(previewSandbox(...request(world, ['env'], { env })).argv.join(' ')).not.toContain('marker');
 });
 
 test('a backend is never taken from the project or a writable path, by any link', async () => {
   const planted = ['.venv/bin', 'src/bin', '../home/cache'];
-  const files = [...planted, '../safe'].flatMap((directory) => [`${directory}/bwrap`, `${directory}/docker`]);
+  const files = [...planted, '../safe'].flatMap((directory) =>
+    ['bwrap', 'srt', 'docker'].map((name) => `${directory}/${name}`),
+  );
   const world = new World(Object.fromEntries([...files, '../links/x', '../hops/x'].map((path) => [path, ''])));
   for (const path of files) chmodSync(world.path(path), 0o755);
   symlinkSync(world.path('.venv/bin'), world.path('../alias'));
-  symlinkSync(world.path('.venv/bin/bwrap'), world.path('../links/bwrap'));
+  symlinkSync(world.path(`.venv/bin/${BACKEND}`), world.path(`../links/${BACKEND}`));
   symlinkSync('/bin/true', world.path('src/hop'));
-  symlinkSync(world.path('src/hop'), world.path('../hops/bwrap'));
+  symlinkSync(world.path('src/hop'), world.path(`../hops/${BACKEND}`));
   const pathOf = (...directories) => directories.map((directory) => world.path(directory)).join(':');
   const options = {
     cwd: world.path('src'),
     settings: { writable: [join(world.home, 'cache')] },
     image: 'agent',
+    hostEnv: world.env,
   };
 
   world.env.PATH = pathOf(...planted, '../alias', '../links', '../hops');
   await expect(run(world, ['true'], options)).rejects.toThrow('/.venv/bin/bwrap` is in the project');
   world.env.PATH += `:${pathOf('../safe')}`;
-  expect(previewSandbox(...request(world, ['true'], options)).argv).toContain(world.path('../safe/bwrap'));
+  expect(previewSandbox(...request(world, ['true'], options)).argv).toContain(world.path(`../safe/${BACKEND}`));
 
   const {
     argv,
@@ -273,7 +298,7 @@ test('a backend is never taken from the project or a writable path, by any link'
   expect([argv[0], env.PATH]).toEqual([world.path('../safe/docker'), pathOf('../links', '../hops', '../safe')]);
 });
 
-testWith('bwrap', ROOT_USER).each([
+testWith(...BACKEND_NEEDS, ROOT_USER).each([
   ['.', '311'],
   ['apps', '600'],
   ['.git/modules', '000'],
@@ -291,7 +316,7 @@ testWith('bwrap', ROOT_USER).each([
   };
   execFileSync('chmod', ['-R', 'a+rX', world.base]);
   chmodSync(world.path(path), mode);
-  expect(previewAsNobody()).toContain('--chdir');
+  expect(previewAsNobody()).toContain('true');
   chownSync(world.path(path), 65534, 65534);
   expect(previewAsNobody).toThrow(`cannot look in \`${world.path(path)}\``);
 });
@@ -334,7 +359,7 @@ test('git takes no mask for a change, whatever it is asked to do', async () => {
     'dotfiles/npmrc': 'old\n',
     'vault/a': 'old\n',
   });
-  const secrets = ['.env', '.env.test', 'dotfiles/npmrc', 'vault/a', 'vault/b', 'a [b]/.env'];
+  const secrets = ['.env', '.env.test', 'dotfiles/npmrc', 'vault/a', 'vault/b', IS_SRT ? 'a b/.env' : 'a [b]/.env'];
   for (const path of secrets) world.write(path, 'marker');
   symlinkSync(world.path('dotfiles/npmrc'), join(world.home, '.npmrc'));
   const commit = `git ${AUTHOR.join(' ')}`;
@@ -385,6 +410,23 @@ test('a secret in a directory of its own stays hidden when it is rotated, and a 
   expect((await sandbox.finish()).stdout).toBe('ready\nnotes');
 });
 
+if (IS_SRT) {
+  test.each([
+    ['for a pattern', { 'a [b]/.env': 'marker' }, {}],
+    ['cannot do `egress: {mode: off}`', {}, { isIsolated: false }],
+    ['cannot do `sandbox.ports`', {}, { ports: [3000] }],
+  ])('srt refuses a launch, and says "%s"', (why, files, options) => {
+    expect(() => previewSandbox(...request(new World(files), ['true'], options))).toThrow(why);
+  });
+}
+
+test('a home that is shown is read-only, the logs of npm and claude included', async () => {
+  const logs = ['.npm/_logs/a', '.claude/debug/a'].map((path) => `../home/${path}`);
+  const world = new World(Object.fromEntries(logs.map((path) => [path, 'text'])));
+  const access = { can: logs.map((path) => `cat ${path}`), cannot: logs.map((path) => `echo >${path}`) };
+  await expectAccess(world, access, { settings: { readable: [world.home] } });
+});
+
 test('a preview changes nothing', () => {
   const world = repository({ '.env': '' });
   const before = readdirSync(world.base, { recursive: true });
@@ -412,7 +454,7 @@ test('programs and TMPDIR still work when they lie in a directory that is replac
   expect(readdirSync(env.TMPDIR)).toEqual([]);
 });
 
-testWith('bwrap', 'perl')('the ioctls that type into a terminal are refused, and others are not', async () => {
+testWith(...BACKEND_NEEDS, 'perl')('the ioctls that type into a terminal are refused, and others are not', async () => {
   const world = new World();
   const script =
     'for (0x5412, 0x541c, 0x5413) { $b = "x" x 8; ioctl(STDIN, $_, $b); print $!{EPERM} ? "no " : "yes " }';
@@ -420,7 +462,7 @@ testWith('bwrap', 'perl')('the ioctls that type into a terminal are refused, and
   expect((await run(world, ['perl', '-e', script])).stdout).toBe('no no yes ');
 });
 
-testWith('bwrap', 'perl')('no call makes a user namespace', async () => {
+testWith(...BACKEND_NEEDS, 'perl')('no call makes a user namespace', async () => {
   const [clone, unshare] = { x64: [56, 272], arm64: [220, 97] }[process.arch];
   const calls = [`${clone}, 0x10000011, 0, 0, 0, 0`, `${unshare}, 0x10000000`, '435, 0, 0', `${unshare}, 0x400`];
   const script = calls.map((call) => `print syscall(${call}) < 0 ? "$!\\n" : "done\\n";`).join('');

@@ -2,13 +2,14 @@
 import { chmodSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { afterEach, expect } from '@jest/globals';
 import { listHomes, removeHome } from '../../lib/sandbox/home/kept.ts';
+import { BACKEND_NEEDS, IS_SRT } from '../support/backend.ts';
 import { testWith } from '../support/needs.ts';
 import { ask, expectAccess, repository, run, SHELL, start } from '../support/sandbox.ts';
 import { closeWorlds, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
 
-const test = testWith('bwrap', 'git');
+const test = testWith(...BACKEND_NEEDS, 'git');
 const inHome = (files) => Object.fromEntries(Object.entries(files).map(([path, text]) => [`../home/${path}`, text]));
 const output = async (world, script, options) => (await run(world, ['sh', '-c', script], options)).stdout;
 
@@ -27,8 +28,8 @@ test('it is kept for each project and role, and can be removed unless it is in u
   expect(readdirSync(world.path('../cache'))).toEqual(['old']);
 
   const shell = start(world, SHELL);
-  const own = listHomes(world.env).find(({ path }) => path.endsWith('/pay/backend'));
-  expect(own).toMatchObject({ project: world.project, role: 'backend', agent: null });
+  const own = listHomes(world.env).find(({ path }) => path.endsWith(IS_SRT ? '/pay/backend+srt' : '/pay/backend'));
+  expect(own).toMatchObject({ project: world.project, role: 'backend', agent: IS_SRT ? 'srt' : null });
   expect(() => removeHome(own)).toThrow('an agent is using');
   await shell.finish();
   removeHome(own);

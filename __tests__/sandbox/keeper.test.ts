@@ -2,13 +2,14 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync, rmSync } from 'node:fs';
 import { afterEach, expect } from '@jest/globals';
+import { BACKEND_NEEDS } from '../support/backend.ts';
 import { testWith } from '../support/needs.ts';
 import { AUTHOR, ask, git, repository, SHELL, start } from '../support/sandbox.ts';
 import { closeWorlds, until } from '../support/world.ts';
 
 afterEach(closeWorlds);
 
-const test = testWith('bwrap', 'git');
+const test = testWith(...BACKEND_NEEDS, 'git');
 
 test('a mask and a protection are restored, and the note says so', async () => {
   const world = repository({ '.sdd/audit/.gitignore': '*' });

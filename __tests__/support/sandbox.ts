@@ -1,15 +1,27 @@
 // Sandboxes that a test enters by itself, with no supervisor, and the means to launch as a user who is not root.
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from '@jest/globals';
 import { projectPolicyPaths } from '../../lib/policy/candidates.ts';
 import { enterSandbox } from '../../lib/sandbox/enter.ts';
+import { BACKEND, IS_SRT, TO_BACKEND } from './backend.ts';
 import { installAt } from './installation.ts';
 import { ROOT_USER } from './needs.ts';
 import { ROOT, until, World } from './world.ts';
 
 export const NOBODY = 65534;
 export const AUTHOR = ['-c', 'user.name=agent', '-c', 'user.email=agent@example.invalid'];
+
+/** srt does not start without a proxy. This one serves nobody. */
+const proxy = IS_SRT ? await deadEnd() : undefined;
+
+async function deadEnd() {
+  const server = createServer((socket) => socket.destroy()).unref();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { port: server.address().port, password: 'made-up' };
+}
 
 export function git(world, ...args) {
   return execFileSync('git', [...AUTHOR, ...args], { cwd: world.project, env: world.env, stdio: 'pipe' }).toString();
@@ -24,9 +36,10 @@ export function repository(files = {}, options = {}) {
 }
 
 /** The plan and the command for `enterSandbox`. `settings` are the operator's paths. */
-export function request(world, argv, { cwd = world.project, env = world.env, settings, agent, ...rest } = {}) {
+export function request(world, argv, { cwd = world.project, env = world.env, hostEnv, settings, agent, ...rest } = {}) {
   const plan = {
-    backend: 'bwrap',
+    backend: BACKEND,
+    ...(IS_SRT && { isIsolated: true, ports: [] }),
     sessionId: 'backend-00000000',
     projectRoot: world.project,
     home: { project: 'pay', role: 'backend' },
@@ -39,7 +52,8 @@ export function request(world, argv, { cwd = world.project, env = world.env, set
     credentialPaths: [],
     ...rest,
   };
-  return [plan, { argv, env, cwd, hostEnv: world.env, terminal: false }];
+  hostEnv ??= { ...world.env, PATH: world.env.PATH + TO_BACKEND };
+  return [plan, { argv, env, cwd, hostEnv, proxy, terminal: false }];
 }
 
 /** Starts a sandbox. Its `finish` closes the input, waits, leaves, and adds the closing `note` to the result. */
@@ -47,7 +61,7 @@ export function start(world, argv, options) {
   const [plan, command] = request(world, argv, options);
   const entry = enterSandbox(plan, command);
   const blank = Object.fromEntries(Object.keys(world.env).map((name) => [name, undefined]));
-  const handle = world.spawn(entry.argv, { env: { ...blank, ...command.env }, input: null });
+  const handle = world.spawn(entry.argv, { env: { ...blank, ...command.env, ...entry.backendEnv }, input: null });
   entry.attend(handle.pid);
   const finish = async () => {
     handle.child.stdin.end();

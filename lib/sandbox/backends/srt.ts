@@ -1,14 +1,18 @@
 // Anthropic's sandbox-runtime. It only allows and denies paths, so whatever the layout would mount elsewhere is reached
 // where it really is: by a link in the private home, or by a variable.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative } from 'node:path';
+import type { Variables } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
+import { homeDirectory } from '../../system/home.ts';
 import { IS_LINUX } from '../../system/processes.ts';
-import { exposureAt, type Mount, type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
-import { entriesIn, realPaths } from '../paths.ts';
+import { exposureAt, isWritable, type Mount, type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
+import { entriesIn, follow, realPaths } from '../paths.ts';
 import type { SandboxedCommand, SandboxPlan } from '../types.ts';
 import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
+import { linuxAdditions } from './srt-linux.ts';
+import { LOADERS, startScript, writeSsh } from './srt-start.ts';
 
 const OF_MACOS = ['/System', '/Library', '/Applications', '/private'];
 const SHARED_ON_MACOS = [
@@ -19,19 +23,17 @@ const SHARED_ON_MACOS = [
   '/private/var/root',
 ];
 
-/** srt and its shell run outside the sandbox, with the agent's environment. These would have them load a file. */
-const LOADERS = ['NODE_OPTIONS', 'NODE_PATH', 'BASH_ENV', 'LD_PRELOAD', 'LD_LIBRARY_PATH', 'RIPGREP_CONFIG_PATH'];
+/** srt lets every sandbox write these, and the second list in the home directory. */
+const SHARED_TEMPORARY = '/tmp/claude';
+const SHARED_IN_HOME = ['.npm/_logs', '.claude/debug'];
 
-/** srt exits with 0 when it is interrupted, which would pass for success. So this shell ends by the signal. */
-const AROUND = `exec 9<&0; "$@" <&9 9<&- & srt=$!
+/**
+ * srt starts away from the project, since it plants stand-ins in its working directory. It exits with 0 when it is
+ * interrupted, which would pass for success. So this shell ends by the signal.
+ */
+const AROUND = `cd "$0" || exit; exec 9<&0; "$@" <&9 9<&- & srt=$!
 for name in HUP INT QUIT TERM; do trap "kill $srt; wait $srt; trap - $name; kill -$name $$" $name; done 2>/dev/null
 trap : USR1 USR2; while wait $srt; code=$?; kill -0 $srt 2>/dev/null; do :; done; exit $code`;
-
-/** srt names its relay in HTTP_PROXY. The broker is at 127.0.0.1 beyond it, and the agent's own servers at localhost. */
-const WITHIN = `url=http://agent:$BERNSTEIN_PROXY_PASSWORD@\${HTTP_PROXY#http://}
-export HTTP_PROXY="$url" HTTPS_PROXY="$url" http_proxy="$url" https_proxy="$url" NO_PROXY=localhost no_proxy=localhost NODE_USE_ENV_PROXY=1
-unset BERNSTEIN_PROXY_PASSWORD ALL_PROXY all_proxy GRPC_PROXY grpc_proxy ${LOADERS.join(' ')}
-while [ "$1" != -- ]; do export "$1"; shift; done; shift; exec "$@"`;
 
 export const srt: Backend = {
   enforces: [],
@@ -46,38 +48,60 @@ export const srt: Backend = {
 function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): Wrapped {
   const { env, hostEnv, proxy = { port: 0, password: '' } } = command;
   requirePossible(plan);
-  const { temporary, path: scratch } = table.scratch;
-  const file = join(scratch, 'srt.json');
+  const { temporary, shown, path: scratch } = table.scratch;
+  const program = backendProgram('srt', hostEnv, table);
+  const linux = IS_LINUX ? linuxAdditions(table, hostEnv, SHARED_TEMPORARY) : undefined;
+  const [file, leaseSocket] = [join(scratch, 'srt.json'), join(plan.leaseDirectory ?? '', 'lease.sock')];
   const settings = {
     network: {
       ...{ allowedDomains: [], deniedDomains: [], httpProxyPort: proxy.port, socksProxyPort: proxy.port },
       // Linux cannot tell sockets apart by path. There, as under bwrap, the places for them are hidden.
-      ...{ allowAllUnixSockets: IS_LINUX, allowUnixSockets: [join(plan.leaseDirectory ?? '', 'lease.sock')] },
+      ...{ allowAllUnixSockets: IS_LINUX, allowUnixSockets: [leaseSocket] },
       allowLocalBinding: plan.ports.length > 0,
     },
-    filesystem: pathRules(table, plan),
+    filesystem: pathRules(table, plan, homeDirectory(hostEnv)),
     allowPty: true,
+    bwrapPath: linux?.bwrapPath,
   };
-  const moved = Object.entries(env).flatMap(([name, value]) => {
-    const isPath = name !== 'PATH' && isAbsolute(value) && !value.includes(':');
-    if (name === 'BERNSTEIN_HUB_URL' && isPath) return `${name}=${settings.network.allowUnixSockets[0]}`;
-    if (name === 'PATH' || LOADERS.includes(name)) return `${name}=${value}`;
-    return isPath && placeOf(table, value) !== value ? `${name}=${placeOf(table, value)}` : [];
-  });
-  const gitSettings = `GIT_CONFIG_GLOBAL=${join(table.scratch.shown, 'gitconfig')}`;
   const argv = [
-    ...['/bin/sh', '-c', AROUND, 'sh', backendProgram('srt', hostEnv, table), '--settings', file, '--'],
-    ...['/bin/sh', '-c', WITHIN, 'sh', ...moved, gitSettings, `TMPDIR=${temporary}`, '--', ...command.argv],
+    ...['/bin/sh', '-c', AROUND, shown, ...(linux?.prefix ?? []), program, '--settings', file, '--'],
+    ...['/bin/sh', '-c', 'eval "$BERNSTEIN_START"', 'sh', ...command.argv],
   ];
+  const moved = movedVariables(table, env, leaseSocket);
   const backendEnv = {
     ...Object.fromEntries(LOADERS.filter((name) => name in env).map((name) => [name, ''])),
-    ...{ PATH: backendPath(hostEnv, table), TMPDIR: temporary, BERNSTEIN_PROXY_PASSWORD: proxy.password },
+    PATH: backendPath(hostEnv, table),
+    TMPDIR: temporary,
+    BERNSTEIN_START: startScript(command, moved, proxy.password),
   };
   const prepare = () => {
     mkdirSync(temporary, 0o700);
     writeFileSync(file, JSON.stringify(settings));
+    writeSsh(join(shown, 'bin'), env);
+    linux?.prepare();
   };
-  return { argv, backendEnv, prepare, furnished: withLinksForMounts(table), findInit: (started) => started };
+  const findInit = linux?.findInit ?? ((started) => started);
+  return { argv, backendEnv, prepare, furnished: withLinksForMounts(table), findInit };
+}
+
+/** The variables that have to name another place. */
+function movedVariables(table: MountTable, env: Variables, leaseSocket: string): Variables {
+  const { shown, temporary } = table.scratch;
+  const moved = Object.entries(env).flatMap(([name, value]) => {
+    if (!/^[a-z_]\w*$/i.test(name) || !isAbsolute(value) || value.includes(delimiter)) return [];
+    const place = name === 'BERNSTEIN_HUB_URL' ? leaseSocket : placeOf(table, value);
+    return place === value ? [] : [[name, place]];
+  });
+  // A link in a directory that is denied leads nowhere.
+  const directories = (env.PATH?.split(delimiter) ?? []).map((path) =>
+    isAbsolute(path) && dirname(path) !== '/' && exposureAt(table, path) === 'fresh' ? follow(path).real : path,
+  );
+  return {
+    ...Object.fromEntries(moved),
+    PATH: [join(shown, 'bin'), ...directories].join(delimiter),
+    GIT_CONFIG_GLOBAL: join(shown, 'gitconfig'),
+    TMPDIR: temporary,
+  };
 }
 
 function requirePossible({ isIsolated, processes, ports }: SandboxPlan): void {
@@ -93,7 +117,7 @@ function requirePossible({ isIsolated, processes, ports }: SandboxPlan): void {
 }
 
 /** srt shows all that it is not told to deny, so everything at the top is denied that the layout does not show. */
-function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan) {
+function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan, home: string) {
   const mounts = sortedMounts(table);
   const placesOf = (...exposures: Mount['exposure'][]) =>
     mounts.filter(([, { exposure }]) => exposures.includes(exposure)).map(([path, { source = path }]) => source);
@@ -105,14 +129,20 @@ function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan) {
     ...top.filter((path) => exposureAt(table, path) === 'fresh'),
     ...pathsOf('fresh', 'private', 'hidden'),
   ];
-  const writable = [...placesOf('writable', 'private'), table.scratch.temporary];
+  const writable = [...placesOf('writable', 'private', 'device'), table.scratch.temporary];
   const isInWritable = (path: string) => exposureAt(table, dirname(path)) === 'writable';
+  const shared = [SHARED_TEMPORARY, ...SHARED_IN_HOME.map((path) => join(home, path))].map((path) => follow(path).real);
+  const unshared = shared.filter((path) => !isWritable(table, path));
+  // On Linux srt would put a file in the place of one that is absent, and the keeper covers what is made later.
+  const worktrees = pathsOf('readonly').flatMap((path) =>
+    basename(path) === 'commondir' ? join(dirname(path), 'worktrees') : [],
+  );
+  const later = IS_LINUX ? [] : [...table.absent, ...worktrees];
   const rules = {
     denyRead: [...new Set([...unshown.filter((path) => !own.includes(path)), ...realPaths(SHARED_ON_MACOS)])],
-    allowRead: [...placesOf('readonly', 'device'), ...writable, ...(leaseDirectory ? [leaseDirectory] : [])],
+    allowRead: [...placesOf('readonly'), ...writable, ...(leaseDirectory ? [leaseDirectory] : [])],
     allowWrite: writable,
-    // On Linux srt would put a file in the place of one that is absent.
-    denyWrite: [...pathsOf('readonly', 'replaced', 'hidden').filter(isInWritable), ...(IS_LINUX ? [] : table.absent)],
+    denyWrite: [...pathsOf('readonly', 'replaced', 'hidden').filter(isInWritable), ...unshared, ...later],
   };
   const pattern = Object.values(rules)
     .flat()
@@ -126,7 +156,7 @@ function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan) {
 /** Where the host has what the layout shows at `path`. */
 function placeOf(table: MountTable, path: string): string {
   const [top = '/', { source = top, exposure } = {}] = mountAbove(table, path) ?? [];
-  return exposure === 'hidden' || exposure === 'replaced' ? path : join(source, relative(top, path));
+  return source === top || exposure === 'hidden' || exposure === 'replaced' ? path : join(source, relative(top, path));
 }
 
 /** The private directories alone, each with a link for whatever would be mounted in it. */
