@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
-import { planSandbox, sandboxVariables } from '../../lib/sandbox/plan.ts';
+import { BACKENDS } from '../../lib/sandbox/backends/index.ts';
+import { planSandbox } from '../../lib/sandbox/plan.ts';
 import { clientVariables, runnerVariables } from '../../lib/sandbox/variables.ts';
 import { sandboxProfile } from '../support/sandbox-profile.ts';
 
@@ -70,13 +71,9 @@ test.each(['host', 'container:db', 'ns:/proc/1/ns/net', 'slirp4netns:allow_host_
   (networkMode) => expect(plan({ networkMode })).rejects.toMatchObject({ code: 'refused' }),
 );
 
-test("a container gets none of the host's places, and bwrap changes no variable", async () => {
+test("a container gets none of the host's places", () => {
   const names = ['PATH', 'HOME', 'DOCKER_HOST', 'NVM_DIR', 'TERM', 'SSL_CERT_FILE'];
-  expect(sandboxVariables(await plan(), names)).toEqual({
-    unset: ['PATH', 'DOCKER_HOST', 'NVM_DIR'],
-    set: {},
-  });
-  expect(sandboxVariables(await plan({}, {}, { backend: 'bwrap' }), names)).toEqual({ unset: [], set: {} });
+  expect(names.filter(BACKENDS.docker.drops)).toEqual(['PATH', 'DOCKER_HOST', 'NVM_DIR']);
 });
 
 test("a background runner gives a container's client what a foreground one does, and holds no password", () => {

@@ -8,9 +8,7 @@ import type { PolicyInForce } from '../policy/in-force.ts';
 import { attachTaskTools } from '../rules/adapters/attach.ts';
 import { filterEnvironment, passingAlso, reserves } from '../rules/credentials/filter.ts';
 import { type Entry, entriesOf, valuesOf } from '../rules/credentials/scrub.ts';
-import { HOST_PLACES } from '../rules/credentials/variables.ts';
 import { BACKENDS } from '../sandbox/backends/index.ts';
-import { sandboxVariables } from '../sandbox/plan.ts';
 import type { SandboxProfile } from '../sandbox/types.ts';
 import type { Grant } from './decide.ts';
 import { throughGateway } from './github.ts';
@@ -117,12 +115,8 @@ function filteredEntries(
 }
 
 function sandboxEntries(sandbox: SandboxProfile, variables: Variables): Entry[] {
-  const { unset, set } = sandboxVariables(sandbox, Object.keys(variables));
-  const places = BACKENDS[sandbox.backend].showsMachine ? [] : HOST_PLACES.filter((name) => name in variables);
-  return [
-    ...[...unset, ...places].map((name) => ({ name, reason: 'it means nothing in the sandbox' })),
-    ...entriesOf(set, 'the sandbox'),
-  ];
+  const dropped = Object.keys(variables).filter((name) => BACKENDS[sandbox.backend].drops?.(name));
+  return dropped.map((name) => ({ name, reason: 'it means nothing in the sandbox' }));
 }
 
 /** A credential policy may list a variable that carries the model or the endpoint, and so drop it or replace it. */

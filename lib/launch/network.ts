@@ -49,14 +49,17 @@ export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: r
   const upstream = proxiesIn(entries);
   // A proxy that cannot be used refuses the launch.
   upstreamsIn(upstream);
-  const leasePorts = [reach.hubUrl, reach.httpUrl].flatMap((url) => destinationOfUrl(url) ?? []);
   const given = givenHosts(spawn, grant);
-  const elsewhere = leasePorts.map(authorityOf).filter((authority) => !isLoopback(authority));
+  const leasePorts = new Set<number>();
+  for (const to of [reach.hubUrl, reach.httpUrl].flatMap((url) => destinationOfUrl(url) ?? [])) {
+    if (isLoopback(authorityOf(to))) leasePorts.add(to.port);
+    else given.allow.push(authorityOf(to));
+  }
   const plan: EgressPlan = {
     rules: egress.rules,
     stored: reach.storedHosts,
-    given: { ...given, allow: [...given.allow, ...elsewhere] },
-    leasePorts: [...new Set(leasePorts.filter((to) => isLoopback(authorityOf(to))).map(({ port }) => port))],
+    given,
+    leasePorts: [...leasePorts],
     ports: sandbox.ports,
     adapter: grant.subject.adapter,
   };
@@ -71,7 +74,7 @@ export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: r
 }
 
 /** A tunnel to a provider takes anyone's key, so a brokered agent gets none. */
-function givenHosts({ request }: Spawn, { subject, credentials: { keys, destinations } }: Grant): EgressPlan['given'] {
+function givenHosts({ request }: Spawn, { subject, credentials: { keys, destinations } }: Grant) {
   const held = keys.flatMap(({ name, holder }) => (holder ? name : []));
   const rulesFor = (url: string) => [destinationOfUrl(url) ?? []].flat().map(authorityOf);
   return {

@@ -1,5 +1,4 @@
 import { basename, dirname, join } from 'node:path';
-import type { VariableChanges } from './backends/backend.ts';
 import { BACKENDS } from './backends/index.ts';
 import type { SandboxPlan, SandboxProfile } from './types.ts';
 
@@ -19,9 +18,4 @@ export async function planSandbox({ profile, leaseSocket, ...request }: PlanRequ
   if (BACKENDS[profile.backend].leaseBy === 'loopback') return plan;
   const socket = await leaseSocket();
   return { ...plan, leaseDirectory: dirname(socket), hubUrl: join(LEASE_DIRECTORY, basename(socket)) };
-}
-
-/** Which of an agent's variables make no sense inside its sandbox, and which it needs there. Apply it before the scrub. */
-export function sandboxVariables(plan: Pick<SandboxPlan, 'backend'>, names: readonly string[]): VariableChanges {
-  return BACKENDS[plan.backend].variables(names);
 }

@@ -12,8 +12,8 @@ export interface Backend {
   takesProxy?: boolean;
   /** How the lease API is reached from inside. */
   leaseBy: 'loopback' | 'socket';
-  /** Pure. A launch applies it before the scrub, and `wrap` adds nothing to what the scrub leaves. */
-  variables(names: readonly string[]): VariableChanges;
+  /** Whether a variable makes no sense inside, and is to be left out. */
+  drops?(name: string): boolean;
   /** Whether the agent's programs are this machine's, and not an image's. */
   showsMachine: boolean;
   /** Turns a layout into a command. This changes nothing. */
@@ -21,9 +21,6 @@ export interface Backend {
   /** Finds the agent below the process that was started. Absent if that process passes signals on. */
   findAgent?(started: number): number | undefined;
 }
-
-/** Those of the agent's variables that make no sense inside, and those that it needs there. */
-export type VariableChanges = { unset: readonly string[]; set: Variables };
 
 export interface Wrapped {
   argv: readonly string[];

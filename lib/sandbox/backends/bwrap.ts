@@ -27,7 +27,6 @@ export const bwrap: Backend = {
   egress: 'by default',
   leaseBy: 'loopback',
   showsMachine: true,
-  variables: () => ({ unset: [], set: {} }),
   wrap,
   findAgent: (started) => firstChild(firstChild(started)),
 };

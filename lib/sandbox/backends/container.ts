@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Variables } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
+import { HOST_PLACES } from '../../rules/credentials/variables.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { runHelper, runHelperSync } from '../../system/helper-program.ts';
 import { makeFifo } from '../../system/pipe.ts';
@@ -20,6 +21,7 @@ const CLIENT_TIMEOUT_MS = 30_000;
 const NO_DETACH_KEYS = '--detach-keys=';
 
 /** These name places on the host, which an image does not have. */
+const OUTSIDE = [...FOR_THE_CLIENT, ...TOOLCHAIN_VARIABLES, ...CACHE_VARIABLES, ...HOST_PLACES];
 const OF_THE_HOST = /^(SHELL|TMP|TEMP|PYTHONPATH|NODE_PATH|GIT_SSH|PNPM_HOME|(XDG|CONDA|NVM)_\w+)$/;
 
 /** Docker and Podman, whose clients take the same arguments. */
@@ -27,10 +29,7 @@ export const container: Backend = {
   enforces: ['image', 'network'],
   leaseBy: 'socket',
   showsMachine: false,
-  variables: (names) => {
-    const outside = [...FOR_THE_CLIENT, ...TOOLCHAIN_VARIABLES, ...CACHE_VARIABLES].filter((name) => name !== 'HOME');
-    return { unset: names.filter((name) => outside.includes(name) || OF_THE_HOST.test(name)), set: {} };
-  },
+  drops: (name) => name !== 'HOME' && (OUTSIDE.includes(name) || OF_THE_HOST.test(name)),
   wrap,
 };
 

@@ -41,7 +41,6 @@ export const srt: Backend = {
   takesProxy: true,
   leaseBy: 'socket',
   showsMachine: true,
-  variables: () => ({ unset: [], set: {} }),
   wrap,
 };
 
