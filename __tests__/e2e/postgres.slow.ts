@@ -103,6 +103,7 @@ test('the database URL reaches no agent, whatever name lets it through', async (
     APP_KEY: url,
     APP_CONFIG: `{"db": "${url.replace('postgres:', 'postgresql:')}?x=1"}`,
     HTTPS_PROXY: url,
+    HTTP_PROXY: url.replace('postgres:', 'http:').replace(/(?<=@[^/]*)\/.*/, ''),
     PGPASSWORD: PASSWORD,
     APP_OWN_DB: 'postgres://app:other@127.0.0.1/app',
   };

@@ -4,7 +4,7 @@ import { type Admitted, launch } from '../launch/launch.ts';
 import { hidePasswords } from '../launch/network.ts';
 import type { Hub, LaunchPlan } from '../launch/plan.ts';
 import { filterEnvironment } from '../rules/credentials/filter.ts';
-import { entriesOf, scrub } from '../rules/credentials/scrub.ts';
+import { entriesOf, scrub, scrubEntries } from '../rules/credentials/scrub.ts';
 import type { Supervisor } from '../sessions/supervisor.ts';
 import type { JobSession } from '../store/sessions.ts';
 import { newToken } from '../store/tokens.ts';
@@ -77,8 +77,9 @@ export class Jobs {
     // Even in a pod, a name in `known_keys` reaches the agent only by a grant.
     const launched = entriesOf(waiting.plan.env, 'the launch');
     const entries = filterEnvironment(waiting.scopes, machineVariables(podEnv), launched);
-    const { network, entries: proxied } = hidePasswords(entries, true);
-    const { env } = scrub([...entries, ...proxied], this.#supervisor.store.sharing?.opensDatabase);
+    const opensDatabase = this.#supervisor.store.sharing?.opensDatabase;
+    const { network, entries: proxied } = hidePasswords(scrubEntries(entries, opensDatabase), true);
+    const { env } = scrub([...entries, ...proxied], opensDatabase);
     return { plan: { ...waiting.plan, env, network }, timeout_ms: waiting.timeoutMs };
   }
 

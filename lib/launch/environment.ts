@@ -7,7 +7,7 @@ import { type BrokerGrant, throughBroker } from '../gateway/grant.ts';
 import type { PolicyInForce } from '../policy/in-force.ts';
 import { attachTaskTools } from '../rules/adapters/attach.ts';
 import { filterEnvironment, passingAlso, reserves } from '../rules/credentials/filter.ts';
-import { type Entry, entriesOf, valuesOf } from '../rules/credentials/scrub.ts';
+import { type Entry, entriesOf, type OpensDatabase, scrubEntries, valuesOf } from '../rules/credentials/scrub.ts';
 import { BACKENDS } from '../sandbox/backends/index.ts';
 import type { SandboxProfile } from '../sandbox/types.ts';
 import type { Grant } from './decide.ts';
@@ -27,6 +27,7 @@ export interface Supplies {
   storedHosts: readonly string[];
   /** The project's repositories on GitHub, where the rules depend on them. */
   remotes: readonly string[];
+  opensDatabase?: OpensDatabase;
 }
 
 export type Built = {
@@ -50,7 +51,8 @@ export function buildEnvironment(
   const command = request.task_tools ? attachTaskTools(grant.command, supplies.httpUrl) : grant.command;
   const filtered = filteredEntries(request.env, policy, grant, supplies.secrets);
   requireAsJudged(grant, valuesOf(filtered));
-  const { network, entries: proxied, warnings: networkWarnings } = planNetwork(spawn, grant, supplies, filtered);
+  const kept = scrubEntries(filtered, supplies.opensDatabase);
+  const { network, entries: proxied, warnings: networkWarnings } = planNetwork(spawn, grant, supplies, kept);
   filtered.push(...proxied);
   if (!network?.egress && (destinations || request.task_tools))
     filtered.push(...bypassProxy(valuesOf(filtered), supplies.httpUrl));

@@ -137,16 +137,18 @@ async function makePlan(
   const { sandbox, ...urls } = await during(trial, 'lease', () =>
     reachOf(spawn, grant, policy, supervisor.location, hub),
   );
+  const opensDatabase = supervisor.store.sharing?.opensDatabase;
   const { argv, entries, broker, github, network, networkWarnings } = await during(trial, 'credentials', async () => {
     const secrets = await readSecrets(grant, policy.settings, supervisor.secrets);
     const storedHosts = sandbox?.isIsolated ? await storedHostsOf(supervisor.store, spawn.role) : [];
     const remotes = needsRemotes(spawn, grant.profile.github, grant.credentials.github)
       ? await remotesOf(supervisor.location, policy.enclosedBy)
       : [];
-    return buildEnvironment(spawn, policy, grant, { secrets, ...urls, storedHosts, remotes, leaseToken: lease.token });
+    const supplies = { secrets, ...urls, storedHosts, remotes, leaseToken: lease.token, opensDatabase };
+    return buildEnvironment(spawn, policy, grant, supplies);
   });
   // Stage 4. Nothing is added to the environment after it.
-  const { env, keys, variables, removed } = scrub(entries, supervisor.store.sharing?.opensDatabase);
+  const { env, keys, variables, removed } = scrub(entries, opensDatabase);
   const detail = removed.length > 0 ? `removed ${removed.join(', ')}` : 'no storage key got this far';
   verdicts.scrub = { allowed: true, detail, found: { variables } };
 

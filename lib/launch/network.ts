@@ -41,7 +41,7 @@ type Planned = { network?: NetworkPlan; entries: Entry[]; warnings: string[] };
 
 const GITHUB_HOSTS = ['github.com', 'api.github.com', 'codeload.github.com', '*.githubusercontent.com'];
 
-/** `entries` are the agent's variables so far. */
+/** `entries` are the agent's variables so far, less those that the scrub will remove: rewritten, they would pass it. */
 export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: readonly Entry[]): Planned {
   const { sandbox, egress } = grant.profile;
   // Whatever a sub-agent is given, its parent had.
@@ -94,15 +94,13 @@ export function hidePasswords(entries: readonly Entry[], reachesLoopback: boolea
   const names = Object.keys(upstream).filter((name) => !entries.some((entry) => entry.name === name && entry.isKey));
   const secret = names.filter((name) => !/^no_proxy$/i.test(name) && upstream[name]?.includes('@'));
   const relayed = secret.filter((name) => reachesLoopback && isRelayable(upstream[name] ?? ''));
-  const foreign = secret.filter((name) => /^(?!https?:|socks)\w+:\/\//i.test(upstream[name] ?? ''));
-  const stripped = secret.filter((name) => !relayed.includes(name) && !foreign.includes(name));
+  const stripped = secret.filter((name) => !relayed.includes(name));
   const password = relayed.length > 0 ? newPassword() : undefined;
   const usable = Object.entries(upstream).filter(([name, value]) => /^no_proxy$/i.test(name) || isRelayable(value));
   return {
     network: password === undefined ? undefined : { upstream: Object.fromEntries(usable), password },
     entries: [
       ...relayed.map((name) => ({ name, value: relayUrl(password ?? ''), reason: 'the runner adds its password' })),
-      ...foreign.map((name) => ({ name, reason: "it holds a login, and is no proxy's URL" })),
       ...stripped.map((name) => ({
         name,
         value: upstream[name]?.replace(/^(\w+:\/\/)?.*@/s, '$1'),

@@ -26,21 +26,12 @@ const STORAGE_NAMES = [
 /** Prefixes, not globs: every runner loads this file, and a glob library would slow each launch. */
 const STORAGE_PREFIXES = ['R2_', 'AZURE_STORAGE_'];
 
-/**
- * The last stage of every launch. It takes no policy, so that none can switch it off. `opensDatabase` tells a variable
- * that would let its reader into the supervisor's store.
- */
-export function scrub(entries: readonly Entry[], opensDatabase?: (name: string, value: string) => boolean) {
-  const before = lastOfEach(entries);
-  const after = before.map((entry): Entry => {
-    const { name, value } = entry;
-    if (isStorageKey(name)) return { name, reason: 'a storage key, which is never forwarded' };
-    // It would reach the child as another name, with the rest as the start of its value.
-    if (name.includes('=')) return { name, reason: 'its name holds `=`' };
-    return value !== undefined && opensDatabase?.(name, value)
-      ? { name, reason: "it would open the supervisor's database" }
-      : entry;
-  });
+/** Tells a variable that would let its reader into the supervisor's store. */
+export type OpensDatabase = (name: string, value: string) => boolean;
+
+/** The last stage of every launch. It takes no policy, so that none can switch it off. */
+export function scrub(entries: readonly Entry[], opensDatabase?: OpensDatabase) {
+  const after = scrubEntries(entries, opensDatabase);
   const env = Object.freeze(valuesOf(after)) as ScrubbedEnv;
   const variables = after.map(
     ({ name, value, reason }): VariableVerdict => ({ name, kept: value !== undefined, reason }),
@@ -49,8 +40,21 @@ export function scrub(entries: readonly Entry[], opensDatabase?: (name: string, 
     env,
     keys: after.flatMap(({ name, value, isKey }) => (isKey && value !== undefined ? name : [])).sort(),
     variables: variables.sort((a, b) => (a.name < b.name ? -1 : 1)),
-    removed: Object.keys(valuesOf(before)).filter((name) => !Object.hasOwn(env, name)),
+    removed: Object.keys(valuesOf(entries)).filter((name) => !Object.hasOwn(env, name)),
   };
+}
+
+/** The entries that count, each as the scrub leaves it. */
+export function scrubEntries(entries: readonly Entry[], opensDatabase?: OpensDatabase): Entry[] {
+  return lastOfEach(entries).map((entry) => {
+    const { name, value } = entry;
+    if (isStorageKey(name)) return { name, reason: 'a storage key, which is never forwarded' };
+    // It would reach the child as another name, with the rest as the start of its value.
+    if (name.includes('=')) return { name, reason: 'its name holds `=`' };
+    return value !== undefined && opensDatabase?.(name, value)
+      ? { name, reason: "it would open the supervisor's database" }
+      : entry;
+  });
 }
 
 export function entriesOf(variables: Variables, reason: string): Entry[] {
