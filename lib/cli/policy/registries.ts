@@ -5,7 +5,8 @@ import { destinationOfUrl } from '../../rules/egress/host.ts';
 import { ruleFor } from '../../rules/egress/rule.ts';
 import { isWithin, realPaths } from '../../sandbox/paths.ts';
 import { findProgram, searchedDirectories } from '../../system/find-program.ts';
-import { runHelper } from '../../system/helper-program.ts';
+import { type HelperOptions, runHelper } from '../../system/helper-program.ts';
+import { askCargo } from './cargo.ts';
 
 interface Manager {
   /** Any of these shows that the project uses it. */
@@ -13,6 +14,8 @@ interface Manager {
   argv: readonly string[];
   /** Finds the URLs in what it prints, when not every URL there is a registry's. */
   urlsIn?: RegExp;
+  /** Asks in a way of its own. */
+  ask?(argv: readonly string[], options: HelperOptions): Promise<string[]>;
 }
 
 /** pip keeps its index and the host of that index's files apart, and tells neither on its command line. */
@@ -29,6 +32,7 @@ const MANAGERS: readonly Manager[] = [
   { marks: ['pyproject.toml', 'requirements.txt', 'setup.py', 'Pipfile'], argv: ['python3', '-I', '-c', ASK_PIP] },
   { marks: ['go.mod'], argv: ['go', 'env', 'GOPROXY'] },
   { marks: ['Gemfile'], argv: ['gem', 'sources'] },
+  { marks: ['Cargo.toml'], argv: ['cargo', 'generate-lockfile'], ask: askCargo },
 ];
 
 const TIMEOUT_MS = 20_000;
@@ -41,12 +45,14 @@ export async function askRegistries(root: string, hostEnv: Environment): Promise
   const isOutside = (directory: string) => ![directory, ...realPaths([directory])].some((path) => isWithin(path, root));
   const PATH = searchedDirectories(hostEnv.PATH).filter(isOutside).join(delimiter);
   const env = { ...hostEnv, PATH, COREPACK_ENABLE_NETWORK: '0', npm_config_update_notifier: 'false' };
-  const ask = async ({ marks, argv: [name = '', ...args], urlsIn = /https?:\/\/[^\s,|]+/g }: Manager) => {
+  const options = { env, cwd: '/', timeoutMs: TIMEOUT_MS };
+  const urlsOf = async ({ marks, argv: [name = '', ...args], ask, urlsIn = /https?:\/\/[^\s,|]+/g }: Manager) => {
     const program = marks.some((mark) => existsSync(join(root, mark))) ? findProgram(name, PATH) : undefined;
     if (program === undefined) return [];
-    const { stdout, failure } = await runHelper([program, ...args], { env, cwd: '/', timeoutMs: TIMEOUT_MS });
+    if (ask) return ask([program, ...args], options);
+    const { stdout, failure } = await runHelper([program, ...args], options);
     return failure ? [] : (stdout.match(urlsIn) ?? []);
   };
-  const urls = (await Promise.all(MANAGERS.map(ask))).flat();
+  const urls = (await Promise.all(MANAGERS.map(urlsOf))).flat();
   return [...new Set(urls.flatMap((url) => destinationOfUrl(url) ?? []).map(ruleFor))];
 }
