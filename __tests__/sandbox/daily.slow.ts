@@ -171,7 +171,7 @@ test('`sandbox.processes` limits one sandbox, by the lowest value, and is refuse
   for (const { stdout } of await Promise.all([inside(script), inside(script)])) expect(stdout).toMatch(/\n18\n$/);
 });
 
-test('600 submodules are all protected, or under srt the agent does not start', async () => {
+test('600 submodules are all protected, or under srt the launch is refused', async () => {
   const world = repository();
   git(world, 'init', '--bare', '--template=', '../model');
   for (let index = 0; index < 600; index++)
@@ -180,7 +180,7 @@ test('600 submodules are all protected, or under srt the agent does not start', 
     'n=0; for f in .git/modules/m/*/config .git/modules/m/*/hooks .git/modules/m/*/commondir; do test -w $f || n=$((n+1)); done; echo $n';
   expect(await user(world).inside(script)).toMatchObject(
     IS_SRT
-      ? { code: 1, stdout: '', stderr: expect.stringContaining('bwrap accepts at most 9000') }
+      ? { code: 77, stdout: '', stderr: expect.stringContaining('takes 1000 paths to hide or protect') }
       : { code: 0, stdout: '1800\n', stderr: '' },
   );
   expect(readdirSync(world.path('.git/modules/m/7'))).not.toContain('commondir');
@@ -227,7 +227,7 @@ test('a dry run, `home` and `doctor` explain the sandbox', async () => {
 test("another program's temporary files and shared memory are out of sight", async () => {
   // srt would show /tmp/claude to every sandbox. The user gets a /tmp of this test's own.
   const world = new World({ '../tmp/claude/file': 'marker' });
-  const ownTmp = `mkdir ../tmp/${basename(world.base)}; mount --rbind .. ../tmp/${basename(world.base)}
+  const ownTmp = `mkdir -p ../tmp/${basename(world.base)}; mount --rbind .. ../tmp/${basename(world.base)}
     mount --rbind ../tmp /tmp; cd "$PWD"; exec unshare --ipc sh -ec 'ipcmk -M 1 -p 0666 >/dev/null; exec "$@"' sh "$@"`;
   const { sh, inside } = user(world, ownTmp);
   const look = 'cat /tmp/claude/file 2>/dev/null || true; ipcs -m | grep -c 666 || true';

@@ -17,8 +17,8 @@ test('only the work tree can be changed, and of the rest only the system is seen
   const world = new World({ '../home/notes': 'text', '../elsewhere': 'text' });
   const can = ['echo >new', 'echo >~/new', 'echo >/tmp/new', 'cat /etc/passwd'];
   const cannot = ['cat ~/notes', 'cat ../elsewhere', 'test -w /usr', 'echo >/new', 'ls /var/log'];
-  // Under srt the directories at the top are there, and empty.
-  cannot.push(IS_SRT ? 'ls -A /var | grep .' : 'ls /mnt');
+  // Under srt the directories at the top are there, without what they hold.
+  cannot.push(IS_SRT ? 'ls /var/cache' : 'ls /mnt');
   expect(await expectAccess(world, { can, cannot })).toEqual([]);
   expect([world.exists('new'), world.exists('../home/new')]).toEqual([true, false]);
 });
@@ -259,6 +259,7 @@ test('the environment arrives exactly, and no value is in an argument', async ()
     ...env,
     ...(IS_SRT && {
       ...Object.fromEntries(bySrt),
+      NODE_OPTIONS: expect.stringMatching(/^--require "[^"]+" --title='marker'$/),
       PATH: expect.stringMatching(/^[^:]+\/shown\/bin:\/usr\/bin:\/bin$/),
     }),
   });
@@ -285,7 +286,7 @@ test('a backend is never taken from the project or a writable path, by any link'
   };
 
   world.env.PATH = pathOf(...planted, '../alias', '../links', '../hops');
-  await expect(run(world, ['true'], options)).rejects.toThrow('/.venv/bin/bwrap` is in the project');
+  await expect(run(world, ['true'], options)).rejects.toThrow(`/.venv/bin/${BACKEND}\` is in the project`);
   world.env.PATH += `:${pathOf('../safe')}`;
   expect(previewSandbox(...request(world, ['true'], options)).argv).toContain(world.path(`../safe/${BACKEND}`));
 
@@ -305,6 +306,9 @@ testWith(...BACKEND_NEEDS, ROOT_USER).each([
 ])("`%s` with mode %s is refused if it is the user's own, who could reopen it", async (path, mode) => {
   const world = new World({ 'apps/.env': '', '.git/modules/a/HEAD': '' });
   git(world, 'init');
+  // The real one may be in root's home, and a preview runs none.
+  chmodSync(world.write('../bin/srt', ''), 0o755);
+  world.env.PATH += `:${world.path('../bin')}`;
   const asked = request(world, ['true']);
   const previewAsNobody = () => {
     process.seteuid(65534);

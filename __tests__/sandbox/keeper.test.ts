@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync, rmSync } from 'node:fs';
 import { afterEach, expect } from '@jest/globals';
-import { BACKEND_NEEDS } from '../support/backend.ts';
+import { BACKEND_NEEDS, IS_SRT } from '../support/backend.ts';
 import { testWith } from '../support/needs.ts';
 import { AUTHOR, ask, git, repository, SHELL, start } from '../support/sandbox.ts';
 import { closeWorlds, until } from '../support/world.ts';
@@ -53,7 +53,7 @@ test.each([
   act(world);
   await shell.exited;
   expect(await shell.finish()).toMatchObject({
-    signal: 'SIGKILL',
+    ...(IS_SRT ? { code: 137 } : { signal: 'SIGKILL' }),
     note: [expect.stringContaining(`the agent was stopped: ${cause}`)],
   });
 });

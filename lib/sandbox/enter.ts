@@ -58,7 +58,10 @@ export function enterSandbox(
     const cleanup = { scratch: scratch.path, container };
     const attend = (started: number) => {
       const child = inspectProcess(started);
-      const kill = () => (container ? void removeContainer(container) : child && signalProcess(child, 'SIGKILL'));
+      const kill = () => {
+        if (container) void removeContainer(container);
+        else if (!wrapped.killInit?.() && child) signalProcess(child, 'SIGKILL');
+      };
       keeper.attend({ findInit: () => findInit(started), kill }, late);
     };
     const leave = async () => {

@@ -36,6 +36,8 @@ export interface Wrapped {
   held?: Held;
   /** The sandbox's first process, once its mounts are made. */
   findInit(started: number): number | undefined;
+  /** For a sandbox that would outlive the process that was started. False if it has no first process yet, and then it gets none. */
+  killInit?(): boolean;
   /** It may outlive the command. */
   container?: Container;
 }

@@ -63,6 +63,7 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
     if (--holds === 0) writeFileSync(gate, '\n', { flag: 'r+' });
   };
   const held = plan.isIsolated ? { findHolder: firstChild, release } : undefined;
+  const findInit = (started: number) => onceBuilt(firstChild(started));
   return { argv, backendEnv: {}, prepare, findInit, held, late: covers.length > 0 ? { covers, release } : undefined };
 }
 
@@ -94,7 +95,7 @@ function pinned(top: string, pins: readonly string[] = []): string[] {
   return pins.length === 0 ? [] : ['--bind', top, top, ...pins.flatMap((pin) => ['--tmpfs', pin])];
 }
 
-function mountArguments(path: string, { exposure, source = path }: Mount): string[] {
+export function mountArguments(path: string, { exposure, source = path }: Mount): string[] {
   if (exposure === 'writable' || exposure === 'private') return ['--bind', source, path];
   if (exposure === 'device') return ['--dev-bind', source, path];
   if (exposure !== 'fresh') return ['--ro-bind', source, path];
@@ -115,9 +116,8 @@ function limitProcesses(table: MountTable, { processes }: SandboxPlan, { hostEnv
   throw new RefusedError('`sandbox.processes` needs `prlimit`, which is not on PATH', { hint: 'install util-linux' });
 }
 
-/** It gives up its capabilities once it has made the last mount. */
-function findInit(started: number): number | undefined {
-  const init = firstChild(started);
+/** bwrap's first process gives up its capabilities once it has made the last mount. */
+export function onceBuilt(init: number | undefined): number | undefined {
   return /^CapEff:\s*0+$/m.test(readProc(`${init}/status`) ?? '') ? init : undefined;
 }
 

@@ -1,16 +1,20 @@
 // On Linux srt builds its sandbox with bubblewrap, where a rule is a mount. A mount can be left from a nested namespace, and
 // falls off a file that is replaced. So srt is given a `bwrap` that adds our filter, and tells the keeper where to mend.
-import { writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../common/environment.ts';
 import { shellQuote } from '../../common/text.ts';
 import { readIfPresent } from '../../system/files.ts';
-import { readProc } from '../../system/processes.ts';
-import { exposureAt, isVisible, type Mount, type MountTable, sortedMounts } from '../mount-table.ts';
+import { inspectProcess, signalProcess } from '../../system/processes.ts';
+import { exposureAt, isVisible, type MountTable, sortedMounts } from '../mount-table.ts';
 import { entryAt, upwardFrom } from '../paths.ts';
 import { SHOWN } from '../scratch.ts';
+import { waitFor } from '../watch.ts';
+import { mountArguments, onceBuilt } from './bwrap.ts';
 import { backendProgram } from './program.ts';
 import { systemCallFilter } from './seccomp.ts';
+
+const START_MS = 5000;
 
 /** `shared` is a directory that srt shows to every sandbox. */
 export function linuxAdditions(table: MountTable, hostEnv: Environment, shared: string) {
@@ -27,13 +31,17 @@ exec ${shellQuote(backendProgram('bwrap', hostEnv, table))} "\${@:1:n-1}" --args
     writeFileSync(filter, systemCallFilter());
     writeFileSync(added, words.map((word) => `${word}\0`).join(''));
   };
-  // It gives up its capabilities once it has made the last mount.
-  const findInit = () => {
-    const init = Number(/"child-pid": (\d+),/.exec(readIfPresent(info) ?? '')?.[1]);
-    return /^CapEff:\s*0+$/m.test(readProc(`${init}/status`) ?? '') ? init : undefined;
+  const toldInit = () => Number(/"child-pid": (\d+),/.exec(readIfPresent(info) ?? '')?.[1]) || undefined;
+  // The script opens `info` first. So either that is there by now, or the script will fail for want of its arguments.
+  const killInit = () => {
+    rmSync(added, { force: true });
+    if (existsSync(info)) waitFor(() => toldInit() !== undefined, START_MS);
+    const pid = toldInit();
+    const init = pid === undefined ? undefined : inspectProcess(pid);
+    if (init) signalProcess(init, 'SIGKILL');
+    return init !== undefined;
   };
-  // The keeper stops a sandbox by killing the process that was started.
-  return { prefix: ['setpriv', '--pdeathsig=KILL'], bwrapPath, prepare, findInit };
+  return { bwrapPath, prepare, findInit: () => onceBuilt(toldInit()), killInit };
 }
 
 /** What allowing and denying cannot say, each followed again by whatever lies in it. */
@@ -48,14 +56,9 @@ function mountsBeyondRules(table: MountTable, shared: string): string[] {
     return exposure === 'device' || path === SHOWN || (isShared && path === shared);
   };
   const parents = new Set([...mounts.keys()].flatMap((path) => upwardFrom(dirname(path))));
-  return sortedMounts({ ...table, mounts }).flatMap(([path, mount]) =>
-    upwardFrom(path).some(isBeyond) ? mountArguments(path, mount, parents.has(path)) : [],
-  );
-}
-
-/** A substitute has no mount points in it. */
-function mountArguments(path: string, { exposure, source = path }: Mount, holdsMounts: boolean): string[] {
-  if (exposure === 'fresh' || (exposure === 'hidden' && holdsMounts)) return ['--tmpfs', path];
-  if (exposure === 'device') return ['--dev-bind', source, path];
-  return [exposure === 'writable' || exposure === 'private' ? '--bind' : '--ro-bind', source, path];
+  return sortedMounts({ ...table, mounts }).flatMap(([path, mount]) => {
+    if (!upwardFrom(path).some(isBeyond)) return [];
+    // A substitute has no mount points in it.
+    return mount.exposure === 'hidden' && parents.has(path) ? ['--tmpfs', path] : mountArguments(path, mount);
+  });
 }

@@ -1,9 +1,6 @@
 // What runs inside srt just before the agent. It undoes what srt has done to the environment, and leads to our proxy.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Variables } from '../../common/environment.ts';
 import { shellQuote } from '../../common/text.ts';
-import { findProgram } from '../../system/find-program.ts';
 import { isHangUpIgnored } from '../../system/hang-up.ts';
 import type { SandboxedCommand } from '../types.ts';
 
@@ -25,27 +22,10 @@ const SET_ON_THE_WAY = [
   ...['CLAUDE_CODE_HOST_HTTP_PROXY_PORT', 'CLAUDE_CODE_HOST_SOCKS_PROXY_PORT'],
 ];
 
-/** Joins its input and output to a host and a port, through the proxy. macOS has no program that can give a password. */
-const TUNNEL = `const { hostname, port, username, password } = new URL(process.env.HTTPS_PROXY);
-const [host, to] = process.argv.slice(2);
-const path = (host.includes(':') ? '[' + host + ']' : host) + ':' + to;
-const headers = { 'proxy-authorization': 'Basic ' + btoa(username + ':' + password) };
-const fail = (message) => process.stderr.write(message + '\\n', () => process.exit(1));
-require('node:http').request({ hostname, port, method: 'CONNECT', path, headers, agent: false })
-  .on('error', (error) => fail(error.message))
-  .on('connect', ({ statusCode, statusMessage }, socket, head) => {
-    if (statusCode !== 200) return fail(statusMessage);
-    process.stdout.write(head);
-    process.stdin.pipe(socket).on('error', (error) => fail(error.message)).pipe(process.stdout);
-    socket.on('end', () => process.stdout.write('', () => process.exit()));
-  })
-  .end();
-`;
-
 /** It holds values, so it travels in a variable and never as an argument. */
 export function startScript({ env, cwd }: SandboxedCommand, moved: Variables, password: string): string {
   // The broker is at 127.0.0.1 beyond the proxy, and the agent's own servers are at localhost.
-  const ours = { ...moved, NO_PROXY: 'localhost', no_proxy: 'localhost', NODE_USE_ENV_PROXY: '1' };
+  const ours = { ...moved, NO_PROXY: 'localhost', no_proxy: 'localhost' };
   const restored = [...SET_ON_THE_WAY, ...LOADERS].map((name) => [name, env[name]]);
   return [
     `cd ${shellQuote(cwd)} || exit`,
@@ -58,18 +38,4 @@ export function startScript({ env, cwd }: SandboxedCommand, moved: Variables, pa
     ...(isHangUpIgnored() ? ["trap '' HUP"] : []),
     'exec "$@"',
   ].join('\n');
-}
-
-/** ssh reads no proxy variable, so programs of its names come first on the agent's PATH. */
-export function writeSsh(directory: string, { PATH }: Variables): void {
-  const tunnel = join(directory, 'tunnel.cjs');
-  mkdirSync(directory);
-  writeFileSync(tunnel, TUNNEL);
-  const command = [process.execPath, '--no-warnings', tunnel].map(shellQuote).join(' ').replaceAll('%', '%%');
-  for (const name of ['ssh', 'scp', 'sftp']) {
-    const program = findProgram(name, PATH);
-    if (program === undefined) continue;
-    const words = [program, '-o', `ProxyCommand=${command} '%h' %p`].map(shellQuote);
-    writeFileSync(join(directory, name), `#!/bin/sh\nexec ${words.join(' ')} "$@"\n`, { mode: 0o755 });
-  }
 }

@@ -6,13 +6,14 @@ import type { Variables } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { homeDirectory } from '../../system/home.ts';
 import { IS_LINUX } from '../../system/processes.ts';
-import { exposureAt, isWritable, type Mount, type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
+import { type Exposure, exposureAt, isWritable, type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
 import { entriesIn, follow, realPaths } from '../paths.ts';
 import type { SandboxedCommand, SandboxPlan } from '../types.ts';
 import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
+import { leadingVariables, writeClients } from './srt-clients.ts';
 import { linuxAdditions } from './srt-linux.ts';
-import { LOADERS, startScript, writeSsh } from './srt-start.ts';
+import { LOADERS, startScript } from './srt-start.ts';
 
 const OF_MACOS = ['/System', '/Library', '/Applications', '/private'];
 const SHARED_ON_MACOS = [
@@ -26,6 +27,9 @@ const SHARED_ON_MACOS = [
 /** srt lets every sandbox write these, and the second list in the home directory. */
 const SHARED_TEMPORARY = '/tmp/claude';
 const SHARED_IN_HOME = ['.npm/_logs', '.claude/debug'];
+
+/** On Linux each becomes several of bwrap's 9,000 arguments. */
+const MAX_DENIED = 1000;
 
 /**
  * srt starts away from the project, since it plants stand-ins in its working directory. It exits with 0 when it is
@@ -63,7 +67,7 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
     bwrapPath: linux?.bwrapPath,
   };
   const argv = [
-    ...['/bin/sh', '-c', AROUND, shown, ...(linux?.prefix ?? []), program, '--settings', file, '--'],
+    ...['/bin/sh', '-c', AROUND, shown, program, '--settings', file, '--'],
     ...['/bin/sh', '-c', 'eval "$BERNSTEIN_START"', 'sh', ...command.argv],
   ];
   const moved = movedVariables(table, env, leaseSocket);
@@ -76,11 +80,11 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
   const prepare = () => {
     mkdirSync(temporary, 0o700);
     writeFileSync(file, JSON.stringify(settings));
-    writeSsh(join(shown, 'bin'), env);
+    writeClients(join(shown, 'bin'), env);
     linux?.prepare();
   };
-  const findInit = linux?.findInit ?? ((started) => started);
-  return { argv, backendEnv, prepare, furnished: withLinksForMounts(table), findInit };
+  const findInit = linux?.findInit ?? ((started: number) => started);
+  return { argv, backendEnv, prepare, furnished: withLinksForMounts(table), findInit, killInit: linux?.killInit };
 }
 
 /** The variables that have to name another place. */
@@ -97,7 +101,7 @@ function movedVariables(table: MountTable, env: Variables, leaseSocket: string):
   );
   return {
     ...Object.fromEntries(moved),
-    PATH: [join(shown, 'bin'), ...directories].join(delimiter),
+    ...leadingVariables(join(shown, 'bin'), directories, env),
     GIT_CONFIG_GLOBAL: join(shown, 'gitconfig'),
     TMPDIR: temporary,
   };
@@ -118,10 +122,9 @@ function requirePossible({ isIsolated, processes, ports }: SandboxPlan): void {
 /** srt shows all that it is not told to deny, so everything at the top is denied that the layout does not show. */
 function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan, home: string) {
   const mounts = sortedMounts(table);
-  const placesOf = (...exposures: Mount['exposure'][]) =>
-    mounts.filter(([, { exposure }]) => exposures.includes(exposure)).map(([path, { source = path }]) => source);
-  const pathsOf = (...exposures: Mount['exposure'][]) =>
-    mounts.filter(([, { exposure }]) => exposures.includes(exposure)).map(([path]) => path);
+  const mountsOf = (exposures: Exposure[]) => mounts.filter(([, { exposure }]) => exposures.includes(exposure));
+  const placesOf = (...exposures: Exposure[]) => mountsOf(exposures).map(([path, { source = path }]) => source);
+  const pathsOf = (...exposures: Exposure[]) => mountsOf(exposures).map(([path]) => path);
   const top = entriesIn('/').flatMap((entry) => (entry.isSymbolicLink() ? [] : `/${entry.name}`));
   const own = ['/', '/proc', '/dev', ...(IS_LINUX ? [] : OF_MACOS)];
   const unshown = [
@@ -143,6 +146,15 @@ function pathRules(table: MountTable, { leaseDirectory }: SandboxPlan, home: str
     allowWrite: writable,
     denyWrite: [...pathsOf('readonly', 'replaced', 'hidden').filter(isInWritable), ...unshared, ...later],
   };
+  const denied = rules.denyRead.length + rules.denyWrite.length;
+  if (IS_LINUX && denied > MAX_DENIED) {
+    throw new RefusedError(
+      `the \`srt\` sandbox takes ${MAX_DENIED} paths to hide or protect, and this launch has ${denied}`,
+      {
+        hint: 'use bwrap',
+      },
+    );
+  }
   const pattern = Object.values(rules)
     .flat()
     .find((path) => /[*?[\]]/.test(path));
