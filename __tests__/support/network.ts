@@ -44,11 +44,11 @@ export async function relayTo(port) {
   };
 }
 
-/** A self-signed certificate for 127.0.0.1, in the shape of `listen.tls`. */
-export function makeCertificate(directory, name = 'tls') {
+/** A self-signed certificate for 127.0.0.1 unless `names` says otherwise, in the shape of `listen.tls`. */
+export function makeCertificate(directory, name = 'tls', names = 'IP:127.0.0.1') {
   const [cert, key] = ['crt', 'key'].map((ending) => join(directory, `${name}.${ending}`));
   const kind = ['-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-days', '2'];
-  const subject = ['-subj', `/CN=${name}`, '-addext', 'subjectAltName=IP:127.0.0.1'];
+  const subject = ['-subj', `/CN=${name}`, '-addext', `subjectAltName=${names}`];
   execFileSync('openssl', ['req', ...kind, ...subject, '-out', cert, '-keyout', key], { stdio: 'ignore' });
   return { cert, key, ca: cert };
 }

@@ -1,6 +1,5 @@
 // The same agent's day under each backend that enforces egress, with real clients.
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { createServer as httpsServer } from 'node:https';
 import { createServer } from 'node:net';
 import { dirname } from 'node:path';
@@ -8,11 +7,13 @@ import { afterAll, afterEach, beforeEach, describe, expect } from '@jest/globals
 import { findProgram } from '../../../lib/system/find-program.ts';
 import { AT, INTERNET_NEEDS, Internet, shellIn } from '../../support/internet.ts';
 import { testWith } from '../../support/needs.ts';
+import { makeCertificate } from '../../support/network.ts';
 import { IMAGE, PODMAN_NEEDS, startPodman } from '../../support/podman.ts';
 import { git } from '../../support/sandbox.ts';
+import { SSHD, sshd, sshFiles } from '../../support/sshd.ts';
 import { BIN, closeWorlds, until, World } from '../../support/world.ts';
 
-const CLIENTS = ['curl', 'git', 'npm', 'python3', 'ssh', 'openssl'];
+const CLIENTS = ['curl', 'git', 'npm', 'python3', 'ssh', 'scp', 'ssh-keygen', 'openssl', SSHD];
 const EMPTY_REPOSITORY = '001e# service=git-upload-pack\n00000000';
 
 let internet;
@@ -20,15 +21,9 @@ let arrived;
 
 beforeEach(async () => {
   arrived = [];
-  if (internet) return;
+  if (internet) return void Object.assign(internet, { names: {} });
   internet = await Internet.open();
-  const [key, cert] = ['key', 'crt'].map((ending) => `${internet.directory}/tls.${ending}`);
-  const kind = ['-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-subj', '/CN=a.test'];
-  execFileSync(
-    'openssl',
-    ['req', ...kind, '-addext', 'subjectAltName=DNS:a.test,DNS:b.test', '-out', cert, '-keyout', key],
-    { stdio: 'ignore' },
-  );
+  const { key, cert } = makeCertificate(internet.directory, 'tls', 'DNS:a.test,DNS:b.test');
   const web = ({ url, headers }, response) => {
     arrived.push(headers.host + url.replace(/\?.*/, ''));
     if (url.includes('info/refs')) response.setHeader('content-type', 'application/x-git-upload-pack-advertisement');
@@ -36,17 +31,20 @@ beforeEach(async () => {
   };
   await internet.listen(httpsServer({ key: readFileSync(key), cert: readFileSync(cert) }, web), 443);
   const greet = (socket) => socket.once('data', (text) => socket.end(`${arrived.push(String(text).slice(0, 7))}\n`));
-  for (const port of [22, 7000]) await internet.listen(createServer(greet), port);
+  await internet.listen(createServer(greet), 7000);
+  await internet.listen(createServer({ pauseOnConnect: true }, sshd(internet)), 22);
+  (await internet.udp('0.0.0.0', 7000)).on('message', () => arrived.push('udp'));
 });
 afterEach(closeWorlds);
 afterAll(() => internet?.close());
 
-function worldWith(backend, allow) {
+function worldWith(backend, allow, more = {}) {
   const files = {
     '.env': 'A=made-up',
     '../home/notes': 'made-up',
     '../elsewhere/notes': 'made-up',
     'ca.pem': readFileSync(`${internet.directory}/tls.crt`),
+    ...more,
   };
   const world = internet.world(files, { settings: { sandbox: { backend }, egress: { allow } } });
   for (const name of ['SSL_CERT_FILE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO', 'NODE_EXTRA_CA_CERTS'])
@@ -61,30 +59,76 @@ describe.each([
 ])('%s', (backend, needs) => {
   const test = testWith(backend, ...needs, ...CLIENTS, ...INTERNET_NEEDS);
 
-  test('real clients reach a listed host, and no other way leads out', async () => {
-    const agent = await shellIn(worldWith(backend, ['a.test', 'a.test:22']), []);
+  test('real clients reach a listed host, and no other', async () => {
+    const world = worldWith(backend, ['a.test', 'a.test:22'], sshFiles(internet));
+    chmodSync(world.path('login'), 0o600);
     const clients = (host) =>
       [
-        `curl -s https://${host}/curl`,
+        `curl -s https://${host}/curl >&2`,
         `git ls-remote https://${host}/git`,
         `npm ping --registry https://${host}/npm/ --cafile ca.pem --fetch-retries 0 --no-update-notifier`,
         `python3 -c 'import urllib.request as r; r.urlopen("https://${host}/python")'`,
-        ...(backend === 'srt' ? [] : [`node -e 'fetch("https://${host}/fetch")'`, `ssh -F none ${host}`]),
+        `node -e 'fetch("https://${host}/fetch")'`,
+        `ssh -F ssh_config ${host} 'echo logged in'`,
+        `scp -F ssh_config ssh_config ${host}:${world.path(host)}`,
       ].join('; ');
-    await agent.run(clients('a.test'));
-    const byProxy = ['a.test/curl', 'a.test/git/info/refs', 'a.test/npm/-/ping', 'a.test/python'];
-    expect(arrived).toEqual(backend === 'srt' ? byProxy : [...byProxy, 'a.test/fetch', 'SSH-2.0']);
+    const paths = (host) => ['curl', 'git/info/refs', 'npm/-/ping', 'python', 'fetch'].map((path) => `${host}/${path}`);
+    const agent = await shellIn(world, []);
+    expect(await agent.run(clients('a.test'))).toBe('logged in\n');
+    expect([arrived, world.exists('a.test')]).toEqual([paths('a.test'), true]);
+
+    const own = `const server = http.createServer((_, answer) => answer.end("own")).listen(3000, "localhost", async () => {
+      console.log(await (await fetch("http://localhost:3000")).text()); process.exit() })`;
+    expect(await agent.run(`node -e '${own}'`)).toBe('own\n');
+    const untrusting = `NODE_EXTRA_CA_CERTS= SSL_CERT_FILE= node -e 'fetch("https://a.test").catch((e) => console.log(e.cause.code))'`;
+    expect(await agent.run(untrusting)).toBe('DEPTH_ZERO_SELF_SIGNED_CERT\n');
 
     [arrived, internet.asked] = [[], []];
-    await agent.run(clients('b.test'));
-    for (const to of ['a.test:7000', `${AT.public}:7000`, '127.0.0.1:7000', 'localhost:7000'])
-      await agent.run(`curl -s ${to}; curl -s --noproxy '*' ${to}; curl -s --noproxy '' ${to}`);
-    expect([arrived, internet.asked]).toEqual([[], []]);
-    await agent.run('curl -s --connect-to b.test:443:a.test:443 https://b.test/');
-    expect(arrived).toEqual([]);
-    const { stderr } = await agent.end();
-    expect(stderr).toContain('the sandbox refused');
-    if (backend !== 'srt') expect(stderr).toMatch(/Received disconnect.*egress allow b.test:22/);
+    expect(await agent.run(clients('b.test'))).toBe('');
+    expect([arrived, internet.asked, world.exists('b.test')]).toEqual([[], [], false]);
+    expect((await agent.end()).stderr).toMatch(/run this outside the sandbox: .* egress allow b.test:22/);
+
+    expect((await world.spawn(['sh', '-c', clients('b.test')]).done).stdout).toBe('logged in\n');
+    expect([arrived, world.exists('b.test')]).toEqual([paths('b.test'), true]);
+  });
+
+  test('each other way out reaches nothing, and works without the sandbox', async () => {
+    const world = worldWith(backend, ['a.test', '*.flips.test']);
+    const abstract = 'import socket; s = socket.socket(socket.AF_UNIX); name = "\\0of-the-host"';
+    const listener = world.spawn(['python3', '-uc', `${abstract}; s.bind(name); s.listen(); print("up"); input()`], {
+      input: null,
+    });
+    await until(() => listener.stdout);
+    const agent = await shellIn(world, []);
+    // Once as the variables say, once past the proxy, and once through it.
+    const everyWay = (words) =>
+      ['', "--noproxy '*'", "--noproxy ''"].map((way) => `curl -sk -m 20 ${way} ${words} >&2`).join('; ');
+    const ways = {
+      'an unlisted name': everyWay('https://b.test'),
+      'an address': everyWay(`https://${AT.public}`),
+      'another port': everyWay('a.test:7000'),
+      "the host's loopback": `${everyWay('127.0.0.1:7000')}; ${everyWay('localhost:7000')}`,
+      'a false hello': everyWay('--connect-to b.test:443:a.test:443 https://b.test'),
+      'an answer that has changed': everyWay('https://x.flips.test'),
+      UDP: `python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("${AT.public}", 7000))'`,
+      'a DNS query': 'getent hosts secret.test >&2',
+      'an abstract socket': `python3 -c '${abstract}; s.connect(name); print("connected")'`,
+    };
+    await agent.run('curl -sk https://x.flips.test');
+    expect(arrived).toEqual(['x.flips.test/']);
+    internet.names['x.flips.test'] = AT.private;
+
+    const open = async (run) => {
+      const found = [];
+      for (const [way, line] of Object.entries(ways)) {
+        [arrived, internet.asked] = [[], []];
+        const printed = await run(line);
+        if (printed || arrived.length > 0 || internet.asked.includes('secret.test')) found.push(way);
+      }
+      return found;
+    };
+    expect(await open(agent.run)).toEqual([]);
+    expect(await open(async (line) => (await world.spawn(['sh', '-c', line]).done).stdout)).toEqual(Object.keys(ways));
   });
 
   test('the work tree, a private home and the lease work, and secrets and hooks are out of reach', async () => {

@@ -97,6 +97,8 @@ async function lookUp(name) {
 }
 
 const direct = async (host, port) => connectIn(inside, /^[\d.]+$/.test(host) ? host : await lookUp(host), port);
+/** The same connection with no sandbox. */
+const outside = (address, port) => connectIn(internet.namespace, address, port);
 const say = async (opening, text) => (await opening).end(text, 'latin1').ended;
 const viaProxy = (to, text = '') => say(direct('127.0.0.1', PROXY_PORT), `CONNECT ${to} HTTP/1.1\r\n\r\n${text}`);
 const get = (target, more = '') =>
@@ -135,6 +137,12 @@ test('a listed host is reached by proxy and without, and nothing else is even lo
     ...['a.test 443 1 0', 'x.b.test 443 1 0', 'git.test 22 1 0', 'c.test 443 0 2 unlisted', 'a.test 5432 0 1 unlisted'],
     ...['no.b.test 443 0 1 denied', `${AT.public} 443 0 1 unlisted`, 'a.test 22 0 1 unlisted'],
   ]);
+  for (const [address, port] of [
+    [AT.public, 5432],
+    [AT.public, 443],
+    ['127.0.0.1', 7000],
+  ])
+    expect(await say(outside(address, port), 'x')).toBe('x');
 });
 
 test('no byte passes behind a false hello, on any port', async () => {
@@ -155,6 +163,8 @@ test('no byte passes behind a false hello, on any port', async () => {
   expect(await rows()).toContain('b.test 443 0 2 hello');
   expect(await say(direct('a.test', 5432), '\x16 not TLS')).toBe('\x16 not TLS');
   expect(await say(direct('a.test', 443), 'SSH-2.0-x')).toBe('SSH-2.0-x');
+  for (const port of [443, 5432])
+    for (const text of untrue) expect(await say(outside(AT.public, port), text)).toBe(text);
 
   const slow = (await direct('a.test', 443)).setNoDelay();
   for (const byte of helloFor('a.test'))
@@ -277,16 +287,14 @@ test("the lease's ports lead out under any rules, and a published port leads in"
   expect(warnings).toEqual([expect.stringMatching(/^port 5432 .*EADDRINUSE/)]);
   expect(await say(direct('127.0.0.1', 7000), 'lease')).toBe('lease');
   expect(await say(direct('a.test', 7000), 'other')).toBe('');
-  expect(await say(connectIn(internet.namespace, '127.0.0.1', 3000), 'early')).toBe('');
+  expect(await say(outside('127.0.0.1', 3000), 'early')).toBe('');
 
   const fd = await inside.take('tcp');
   bindSocket(fd, '127.0.0.1', 3000);
   const server = createServer((socket) => socket.pipe(socket)).listen({ fd });
   const visits = Array.from({ length: 40 }, (_, index) => `visit ${index}`);
-  expect(await Promise.all(visits.map((text) => say(connectIn(internet.namespace, '127.0.0.1', 3000), text)))).toEqual(
-    visits,
-  );
-  expect(await say(connectIn(internet.namespace, AT.own, 3000), 'from afar')).toBe('');
+  expect(await Promise.all(visits.map((text) => say(outside('127.0.0.1', 3000), text)))).toEqual(visits);
+  expect(await say(outside(AT.own, 3000), 'from afar')).toBe('');
   server.close();
 });
 
@@ -330,13 +338,11 @@ test("a proxy on the host's loopback serves only those who know its password", a
   const port = await call('listen', 'made-up');
   const as = (login) =>
     say(
-      connectIn(internet.namespace, '127.0.0.1', port),
+      outside('127.0.0.1', port),
       `CONNECT a.test:5432 HTTP/1.1\r\nProxy-Authorization: Basic ${btoa(login)}\r\n\r\nx`,
     );
   for (const login of ['', 'agent:wrong']) expect(await as(login)).toMatch(/^HTTP\/1.1 407/);
-  expect(await ask(connectIn(internet.namespace, '127.0.0.1', port), get('http://a.test:5432/'))).toMatch(
-    /^HTTP\/1.1 407/,
-  );
+  expect(await ask(outside('127.0.0.1', port), get('http://a.test:5432/'))).toMatch(/^HTTP\/1.1 407/);
   expect(await as('agent:made-up')).toBe(`${ESTABLISHED}x`);
 });
 
