@@ -10,6 +10,7 @@ import { sandboxMark, standingOf } from '../policy/standing.ts';
 import { scrub } from '../rules/credentials/scrub.ts';
 import { whileRecording } from '../sessions/cut-short.ts';
 import { storedHostsOf } from '../sessions/egress.ts';
+import { requireNoWiderEgress } from '../sessions/egress-rules.ts';
 import { leaseEndedEvent } from '../sessions/events.ts';
 import type { Supervisor } from '../sessions/supervisor.ts';
 import { standingForLaunch } from '../sessions/trust.ts';
@@ -88,6 +89,9 @@ async function judge(trial: Trial, readPolicy: () => Promise<Standing>): Promise
   );
   Object.assign(verdicts, decision.verdicts);
   const { grant } = decision;
+  const { parent, role } = spawn;
+  if (parent && grant?.profile.tier.source === 'parent')
+    await during(trial, 'lease', () => requireNoWiderEgress(supervisor.store, policy, role, parent));
   if (grant?.profile.broker)
     grant.payer = await during(trial, 'lease', () => payerFor(spawn, grant.profile, supervisor.store));
   if (grant) return { facts, grant };

@@ -63,7 +63,6 @@ export function describeSpawn(spawn: Spawn, policy: PolicyInForce, task: Task | 
     // Whether they can be attached does not depend on their address, which is not known yet.
     if (request.task_tools) attachTaskTools(command, '');
 
-    const isUnheld = profile.tier.source === 'parent' && profile.egress.isOfRole && role !== parent?.role;
     const subject = Object.fromEntries(Object.entries(axes).map(([axis, { value }]) => [axis, value])) as Subject;
     return {
       allowed: true,
@@ -72,10 +71,7 @@ export function describeSpawn(spawn: Spawn, policy: PolicyInForce, task: Task | 
         profile: profile.shown,
         ...(subject.adapter !== 'generic' && !command.usesModel && { idle: true }),
       },
-      detail: isUnheld
-        ? `${role} runs in its parent's sandbox, under its parent's egress rules and not its own`
-        : `${subject.adapter} as ${role}`,
-      isWarning: isUnheld,
+      detail: `${subject.adapter} as ${role}`,
       subject,
       command,
       profile,

@@ -1,15 +1,10 @@
 import type { AuditEvent } from '../audit/types.ts';
-import { showItem } from '../common/consent.ts';
 import { SupervisorError } from '../common/errors.ts';
 import { checkName } from '../common/names.ts';
-import { resolveEgress } from '../policy/profile/egress.ts';
-import { layersOf } from '../policy/profile/resolve.ts';
-import { standingOf } from '../policy/standing.ts';
 import { agentPrincipal } from '../rules/acl/principal.ts';
 import { canonicalRule } from '../rules/egress/rule.ts';
-import { type EgressRow, MAX_ROWS, type RuleSet } from '../rules/egress/types.ts';
+import { type EgressRow, MAX_ROWS } from '../rules/egress/types.ts';
 import type { StoredHost } from '../store/egress.ts';
-import type { Session } from '../store/sessions.ts';
 import type { Tables } from '../store/store.ts';
 import { sessionEvent } from './events.ts';
 import type { Using } from './supervisor.ts';
@@ -57,19 +52,6 @@ export async function revokeHosts(
 
 export async function storedHostsOf({ egress }: Pick<Tables, 'egress'>, role: string): Promise<string[]> {
   return (await egress.hosts()).filter((rule) => (rule.role ?? role) === role).map(({ host }) => host);
-}
-
-/** Only what has consent counts, and a broken policy says nothing. */
-export async function profileRulesOf(
-  supervisor: Using<'location' | 'policy' | 'store'>,
-  { role, workdir }: Session,
-): Promise<RuleSet | undefined> {
-  const read = async () => standingOf(supervisor, await supervisor.policy.current(), workdir ?? undefined);
-  const policy = await read().catch(() => undefined);
-  if (policy === undefined) return undefined;
-  const layers = layersOf(policy, role);
-  const pending = new Set(policy.unconsented(resolveEgress(layers).items).map(showItem));
-  return resolveEgress(layers, (item) => pending.has(showItem(item))).rules;
 }
 
 /** Keeps a runner's counts. The chain gets each destination's first refusal, and at the end the totals. */

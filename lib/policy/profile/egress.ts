@@ -2,7 +2,7 @@ import type { Item } from '../../common/consent.ts';
 import { RefusedError } from '../../common/errors.ts';
 import type { Observed } from '../../rules/admission/types.ts';
 import { canonicalRule } from '../../rules/egress/rule.ts';
-import type { EgressMode, RuleSet } from '../../rules/egress/types.ts';
+import { type EgressMode, type RuleSet, STRICTEST_FIRST } from '../../rules/egress/types.ts';
 import { BACKENDS } from '../../sandbox/backends/index.ts';
 import type { SandboxChoice, SandboxProfile } from '../../sandbox/types.ts';
 import type { Session } from '../../store/sessions.ts';
@@ -14,13 +14,9 @@ export interface Egress {
   ports: number[];
   /** The first source that has an `egress` block, unless the mode is `off`. No launch may go without these rules. */
   demandedBy: string | undefined;
-  /** Some layer has a block for this role alone. */
-  isOfRole: boolean;
   items: Item[];
   shown: Shown[];
 }
-
-const STRICTEST_FIRST = ['enforce', 'warn', 'off'] as const;
 
 /** Denies add up, and the stricter mode wins. Whatever `isWithheld` is left out, as if the project had not asked for it. */
 export function resolveEgress(layers: readonly Layer[], isWithheld: (item: Item) => boolean = () => false): Egress {
@@ -39,7 +35,6 @@ export function resolveEgress(layers: readonly Layer[], isWithheld: (item: Item)
     rules: { mode, allow, deny: denies.all },
     ports: ports.map(Number),
     demandedBy: mode === 'off' ? undefined : layers.find(({ keys }) => keys.egress)?.source,
-    isOfRole: layers.some(({ ofRole }) => ofRole.egress),
     items,
     shown: [
       { key: 'egress.mode', value: mode, source },
@@ -52,15 +47,21 @@ export function resolveEgress(layers: readonly Layer[], isWithheld: (item: Item)
 
 /** The mode to which the agent is held, by its own sandbox or by its parent's. Rules that nothing would enforce refuse the launch. */
 export function enforcedMode(
-  { rules, demandedBy }: Egress,
+  egress: Egress,
   { tier, backend }: SandboxChoice,
   parent: Session | undefined,
 ): EgressMode {
-  const enforces = backend === undefined || backend === 'kubernetes' ? undefined : BACKENDS[backend].egress;
-  if (enforces === 'by default' || (enforces === 'on demand' && demandedBy !== undefined)) return rules.mode;
+  const { rules, demandedBy } = egress;
+  if (isEnforcedBy(backend, egress)) return rules.mode;
   const mode = (tier.source === 'parent' && parent?.egress) || 'off';
   if (demandedBy === undefined || STRICTEST_FIRST.indexOf(mode) <= STRICTEST_FIRST.indexOf(rules.mode)) return mode;
   throw cannotEnforce(tier, demandedBy);
+}
+
+/** Whether a sandbox of this tier would hold an agent of its own to these rules. */
+export function isEnforcedBy(tier: string | undefined, { demandedBy }: Egress): boolean {
+  const enforces = Object.entries(BACKENDS).find(([name]) => name === tier)?.[1].egress;
+  return enforces === 'by default' || (enforces === 'on demand' && demandedBy !== undefined);
 }
 
 /** A container that the operator or the project gives no network at all is left with none. */

@@ -1,4 +1,5 @@
-export type EgressMode = 'enforce' | 'warn' | 'off';
+export const STRICTEST_FIRST = ['enforce', 'warn', 'off'] as const;
+export type EgressMode = (typeof STRICTEST_FIRST)[number];
 
 /** One party's rules as they were written, such as an agent's own or its parent's. */
 export interface RuleSet {

@@ -8,7 +8,8 @@ import { canonicalHost } from '../../rules/egress/host.ts';
 import { compileRules, judgeHost } from '../../rules/egress/judge.ts';
 import { ruleFor } from '../../rules/egress/rule.ts';
 import { MAX_ROWS, OTHERS, REASONS } from '../../rules/egress/types.ts';
-import { allowHosts, countEgress, profileRulesOf, revokeHosts, storedHostsOf } from '../../sessions/egress.ts';
+import { allowHosts, countEgress, revokeHosts, storedHostsOf } from '../../sessions/egress.ts';
+import { rulesInForce } from '../../sessions/egress-rules.ts';
 import type { Store } from '../../store/store.ts';
 import { handler } from '../handler.ts';
 import { paged, pageOf } from '../paging.ts';
@@ -49,10 +50,7 @@ export const EGRESS_HANDLERS = {
     async ({ supervisor }, { session: id, rows = [], last = false }) => {
       const session = await supervisor.store.sessions.require(id);
       await countEgress(supervisor, id, rows, last);
-      return {
-        rules: await profileRulesOf(supervisor, session),
-        stored: await storedHostsOf(supervisor.store, session.role),
-      };
+      return rulesInForce(supervisor, session);
     },
   ),
 };
