@@ -1,6 +1,6 @@
 // The only place where a connection leaves on an agent's behalf.
 import { lookup } from 'node:dns/promises';
-import type { Socket } from 'node:net';
+import { createServer, type Server, type Socket } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import type { Environment } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
@@ -75,12 +75,15 @@ export class Gate {
     for (const socket of [...this.#clients, ...this.#passages.keys()]) socket.destroy();
   }
 
-  /** Takes charge of a connection that a listener has accepted, or drops it when there are too many. */
-  admit(client: Socket): boolean {
-    client.on('error', () => {});
-    if (this.#isClosed || this.#clients.size >= MAX_CONNECTIONS) return !client.destroy();
-    this.#clients.add(client.once('close', () => this.#clients.delete(client)));
-    return true;
+  /** A server whose connections are the gate's to cut. Each is handed on paused, or dropped when there are too many. */
+  listener(serve: (client: Socket) => void): Server {
+    const admit = (client: Socket) => {
+      client.on('error', () => {});
+      if (this.#isClosed || this.#clients.size >= MAX_CONNECTIONS) return void client.destroy();
+      this.#clients.add(client.once('close', () => this.#clients.delete(client)));
+      serve(client);
+    };
+    return createServer({ allowHalfOpen: true, noDelay: true, pauseOnConnect: true }, admit).on('error', () => {});
   }
 
   isLease({ host, port }: Destination): boolean {
@@ -102,8 +105,9 @@ export class Gate {
     const handler = this.#options.intercept?.(host, port);
     if (handler === undefined) return undefined;
     return (client) => {
-      this.#pass({ to: { host, port }, addresses: [] }, []);
-      handler(this.#track(client, { to: { host, port }, addresses: [] }));
+      const passage = { to: { host, port }, addresses: [] };
+      this.#pass(passage, []);
+      handler(this.#track(client, passage));
     };
   }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type Server, Socket } from 'node:net';
+import { type Server, Socket } from 'node:net';
 import type { Gate } from './gate.ts';
 import type { Namespace } from './namespace.ts';
 import { startConnecting } from './socket-calls.ts';
@@ -13,9 +13,7 @@ export async function publishPort(gate: Gate, namespace: Namespace, port: number
     const server = new Socket({ fd, readable: true, writable: true, allowHalfOpen: true });
     splice(visitor, server.on('error', () => {}).setNoDelay());
   };
-  const listener = createServer({ allowHalfOpen: true, noDelay: true, pauseOnConnect: true }, (visitor) => {
-    if (gate.admit(visitor)) join(visitor).catch(() => visitor.destroy());
-  });
-  await once(listener.on('error', () => {}).listen({ port, host: '127.0.0.1', exclusive: true }), 'listening');
+  const listener = gate.listener((visitor) => join(visitor).catch(() => visitor.destroy()));
+  await once(listener.listen({ port, host: '127.0.0.1', exclusive: true }), 'listening');
   return listener;
 }

@@ -2,7 +2,7 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
-import { createServer, type Server, type Socket } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import { messageOf } from '../../common/errors.ts';
 import { isInRange } from '../../rules/egress/address.ts';
 import { isAddress, LOOPBACK_HOSTS } from '../../rules/egress/host.ts';
@@ -19,7 +19,6 @@ import { turnAway } from './turn-away.ts';
 
 /** These are heard whatever the rules say, so that a refusal is explained and counted. */
 const USUAL_PORTS = [22, 80, 443];
-const SERVER_OPTIONS = { allowHalfOpen: true, noDelay: true, pauseOnConnect: true };
 
 export class Inside {
   readonly #gate: Gate;
@@ -81,11 +80,11 @@ export class Inside {
 
   async #listen(port: number): Promise<void> {
     const fd = await this.#bound('tcp', '0.0.0.0', port);
-    const listener = createServer(SERVER_OPTIONS, (client) => {
-      if (this.#gate.admit(client)) this.#serve(client, port).catch((error) => turnAway(client, port, error));
-    });
+    const listener = this.#gate.listener((client) =>
+      this.#serve(client, port).catch((error) => turnAway(client, port, error)),
+    );
     this.#listeners.set(port, listener);
-    await once(listener.on('error', () => {}).listen({ fd, exclusive: true }), 'listening');
+    await once(listener.listen({ fd, exclusive: true }), 'listening');
   }
 
   async #serve(client: Socket, port: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { errnoOf, messageOf, SupervisorError } from '../../common/errors.ts';
 import type { Destination, EgressRow, RuleSet } from '../../rules/egress/types.ts';
 import { Gate, type GateOptions } from './gate.ts';
@@ -53,12 +53,8 @@ export class Network {
   /** Serves as a proxy on the host's loopback, for an agent whose namespace is not ours, and gives the port. */
   async listen(password: string): Promise<number> {
     const { createProxy } = await import('./proxy.ts');
-    const serve = createProxy(this.#gate, password);
-    const listener = createServer(
-      { allowHalfOpen: true, noDelay: true },
-      (client) => this.#gate.admit(client) && serve(client),
-    );
-    await once(listener.on('error', () => {}).listen({ port: 0, host: '127.0.0.1', exclusive: true }), 'listening');
+    const listener = this.#gate.listener(createProxy(this.#gate, password));
+    await once(listener.listen({ port: 0, host: '127.0.0.1', exclusive: true }), 'listening');
     return (this.#own(listener).address() as AddressInfo).port;
   }
 
