@@ -18,7 +18,7 @@ test('only the work tree can be changed, and of the rest only the system is seen
   const can = ['echo >new', 'echo >~/new', 'echo >/tmp/new', 'cat /etc/passwd'];
   const cannot = ['cat ~/notes', 'cat ../elsewhere', 'test -w /usr', 'echo >/new', 'ls /var/log'];
   // Under srt the directories at the top are there, without what they hold.
-  cannot.push(IS_SRT ? 'ls /var/cache' : 'ls /mnt');
+  cannot.push(IS_SRT ? 'ls -A /mnt /media /srv | grep -v : | grep .' : 'ls /mnt');
   expect(await expectAccess(world, { can, cannot })).toEqual([]);
   expect([world.exists('new'), world.exists('../home/new')]).toEqual([true, false]);
 });
@@ -294,7 +294,7 @@ test('a backend is never taken from the project or a writable path, by any link'
     argv,
     backendEnv: env,
     cleanup,
-  } = enterSandbox(...request(world, ['true'], { ...options, backend: 'docker' }));
+  } = enterSandbox(...request(world, ['true'], { ...options, backend: 'docker', isIsolated: false }));
   await leaveSandbox({ ...cleanup, container: undefined });
   expect([argv[0], env.PATH]).toEqual([world.path('../safe/docker'), pathOf('../links', '../hops', '../safe')]);
 });

@@ -43,12 +43,15 @@ test('a relative directory in a variable is left where it is, in the work tree',
   expect(readdirSync(world.project).sort()).toEqual(['.bernstein', 'own']);
 });
 
-test('goose and cursor have their settings where their variables put them', async () => {
-  const [goose, cursor] = ['../geese/config/config.yaml', '../config/cursor/cli-config.json'];
-  const world = new World({ [goose]: 'GOOSE_MODE: approve', [cursor]: '{}' });
-  const env = { ...world.env, GOOSE_PATH_ROOT: world.path('../geese'), XDG_CONFIG_HOME: world.path('../config') };
-  await expectAccess(world, { can: [`grep approve ${goose}`] }, { env, agent: { id: 'goose' } });
-  await expectAccess(world, { can: [`cat ${cursor}`] }, { env, agent: { id: 'cursor' } });
+test.each([
+  ['goose', 'GOOSE_PATH_ROOT', 'config/config.yaml'],
+  ['cursor', 'XDG_CONFIG_HOME', 'cursor/cli-config.json'],
+  ['gemini', 'GEMINI_CLI_HOME', '.gemini/settings.json'],
+])('%s has its settings where %s puts them', async (id, name, path) => {
+  const world = new World({ [`../moved/${path}`]: '{"mode": "approve"}', '../moved/other': '' });
+  const env = { ...world.env, [name]: world.path('../moved') };
+  const access = { can: [`grep approve "$${name}/${path}"`], cannot: [`cat "$${name}/other"`] };
+  await expectAccess(world, access, { env, agent: { id } });
 });
 
 test('links that an agent leaves in it lead no later launch to read or write the host', async () => {

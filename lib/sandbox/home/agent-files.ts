@@ -29,7 +29,7 @@ export interface AgentLayout {
 
 export function layOutAgent(table: MountTable, store: string, files: AgentFiles, sharesLogin: boolean): AgentLayout {
   const result: AgentLayout = { seeds: [], claims: [], logins: [], relays: [] };
-  for (const directory of files.directories) keepPrivate(table, store, directory);
+  for (const directory of [files.root ?? '', ...files.directories]) keepPrivate(table, store, directory);
   /** Its name inside, and its place on the host. Nothing is brought to where the agent sees the host's own. */
   const bring = (path: string): [inside: string, real: string] | [] => {
     if (!isAbsolute(path)) return [];

@@ -9,6 +9,8 @@ import { codexProfile, codexSettings } from './codex.ts';
 export interface AgentFiles {
   /** Its directories. Instructions and scripts directly in the first are shown. */
   directories: string[];
+  /** The directory above them that a variable names. It is private as a whole, so that srt can move it. */
+  root?: string;
   /** Read-only. */
   shown: string[];
   /** Files that it rewrites, of which it gets a copy. */
@@ -72,7 +74,7 @@ export const AGENTS = new Map<string, (place: Place) => AgentFiles>(
         under(directory, '.goosehints recipes'),
         under(directory, 'config.yaml permission.yaml'),
       ];
-      return { directories: [directory], shown, copied, logins: [join(directory, 'secrets.yaml')] };
+      return { directories: [directory], root, shown, copied, logins: [join(directory, 'secrets.yaml')] };
     },
     cursor: (place) => {
       const directory = place.env.CURSOR_CONFIG_DIR || join(place.home, '.cursor');
@@ -138,6 +140,7 @@ function gemini({ home, env, projects }: Place): AgentFiles {
   const registry = join(directory, 'projects.json');
   return {
     ...files,
+    root: env.GEMINI_CLI_HOME,
     shown: [...files.shown, join(home, '.agents/skills')],
     copied: [...files.copied, registry],
     narrow: (path, fields) => {
