@@ -41,12 +41,17 @@ beforeAll(async () => {
     kubectl(['create', 'token', 'bernstein-supervisor', '--namespace=bernstein']),
   ]);
 
-  const rules = [{ id: 'in-pods', effect: 'allow', sandboxes: ['kubernetes'], roles: ['QA_Lead', 'default'] }];
+  const rules = [
+    { id: 'in-pods', effect: 'allow', sandboxes: ['kubernetes'], roles: ['QA_Lead', 'default', 'proxied'] },
+  ];
   const policy = { enabled: true, known_keys: ['ANTHROPIC_API_KEY', 'HTTPS_PROXY'], passthrough: ['APP_*'] };
   world = new World(
     {
       'bernstein.yaml': { admission: { rules } },
-      '.bernstein/credential_policy.yaml': { ...policy, roles: { QA_Lead: ['ANTHROPIC_API_KEY'], default: [] } },
+      '.bernstein/credential_policy.yaml': {
+        ...policy,
+        roles: { QA_Lead: ['ANTHROPIC_API_KEY'], default: [], proxied: ['HTTPS_PROXY'] },
+      },
     },
     { env: TRUSTED },
   );
@@ -180,6 +185,17 @@ test('a Job is accepted as `restricted`, and its command completes the launch on
     .filter((file) => file.startsWith('state.db'))
     .map((file) => readFileSync(join(stateDir, file), 'latin1'));
   expect([server.stderr, ...stored].join()).not.toMatch(new RegExp(`${KEY}|${token}`));
+});
+
+test("a pod's agent gets a proxy's login only by a grant, and hears when it is taken out", async () => {
+  const granted = 'socks5://ada:made-up@proxy.test:1080';
+  world.settings({ ...settings, secrets: { HTTPS_PROXY: { file: world.write('../proxy', granted) } } });
+  const launched = await launch(['--role', 'proxied', '--', 'sh', '-c', 'echo $HTTPS_PROXY $ALL_PROXY']);
+  world.settings(settings);
+  expect(await startPod(launched, { ALL_PROXY: 'socks5://pod:made-up@proxy.test:1080' }).done).toMatchObject({
+    stdout: `${granted} socks5://proxy.test:1080\n`,
+    stderr: expect.stringContaining('`ALL_PROXY` without its password'),
+  });
 });
 
 test('a refusal, a dry run and what a Job cannot do create nothing', async () => {

@@ -74,13 +74,17 @@ export class Jobs {
       await sessions.expireIn(id, waiting.plan.lease_ttl_ms);
     });
     job.waiting = undefined;
+    const { plan, scopes, timeoutMs } = waiting;
+    const launched = entriesOf(plan.env, 'the launch').map((each) => ({
+      ...each,
+      isKey: plan.keys.includes(each.name),
+    }));
     // Even in a pod, a name in `known_keys` reaches the agent only by a grant.
-    const launched = entriesOf(waiting.plan.env, 'the launch');
-    const entries = filterEnvironment(waiting.scopes, machineVariables(podEnv), launched);
+    const entries = filterEnvironment(scopes, machineVariables(podEnv), launched);
     const opensDatabase = this.#supervisor.store.sharing?.opensDatabase;
-    const { network, entries: proxied } = hidePasswords(scrubEntries(entries, opensDatabase), true);
+    const { network, entries: proxied, warnings } = hidePasswords(scrubEntries(entries, opensDatabase), true);
     const { env } = scrub([...entries, ...proxied], opensDatabase);
-    return { plan: { ...waiting.plan, env, network }, timeout_ms: waiting.timeoutMs };
+    return { plan: { ...plan, env, network, warnings: [...plan.warnings, ...warnings] }, timeout_ms: timeoutMs };
   }
 
   /** Deletes the Jobs whose leases have ended, and ends the leases whose Jobs have. */

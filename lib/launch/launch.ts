@@ -92,10 +92,10 @@ async function judge(trial: Trial, readPolicy: () => Promise<Standing>): Promise
   const { parent, role } = spawn;
   if (parent && grant?.profile.tier.source === 'parent')
     await during(trial, 'lease', () => requireNoWiderEgress(supervisor.store, policy, role, parent));
-  if (grant?.profile.broker)
-    grant.payer = await during(trial, 'lease', () => payerFor(spawn, grant.profile, supervisor.store));
-  if (grant) return { facts, grant };
-  throw Object.values(decision.verdicts).find((verdict) => !verdict.allowed)?.error;
+  if (grant === undefined) throw Object.values(decision.verdicts).find((verdict) => !verdict.allowed)?.error;
+  if (!grant.profile.broker) return { facts, grant };
+  const payer = await during(trial, 'lease', () => payerFor(spawn, grant.profile, supervisor.store));
+  return { facts, grant: { ...grant, payer } };
 }
 
 /** Takes the lease and writes the records, or does neither. If the store is down, the lease ends with its runner. */

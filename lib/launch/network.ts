@@ -4,12 +4,13 @@ import { randomBytes } from 'node:crypto';
 import type { Variables } from '../common/environment.ts';
 import { isLoopback } from '../common/loopback.ts';
 import { modelHosts, PROVIDER_HOSTS } from '../rules/adapters/hosts.ts';
-import { type Entry, entriesOf, valuesOf } from '../rules/credentials/scrub.ts';
+import { proxiesIn, withoutProxyLogins } from '../rules/credentials/proxy.ts';
+import { type Entry, entriesOf } from '../rules/credentials/scrub.ts';
 import { GITHUB_TOKENS } from '../rules/credentials/variables.ts';
 import { authorityOf, destinationOfUrl } from '../rules/egress/host.ts';
 import type { RuleSet } from '../rules/egress/types.ts';
 import { BACKENDS } from '../sandbox/backends/index.ts';
-import { PROXY_VARIABLES, proxyVariables, relayUrl } from '../sandbox/network/settings.ts';
+import { proxyVariables, relayUrl } from '../sandbox/network/settings.ts';
 import { isRelayable, upstreamsIn } from '../sandbox/network/upstream.ts';
 import type { Grant } from './decide.ts';
 import type { GithubPlan } from './github.ts';
@@ -90,32 +91,22 @@ function givenHosts({ request }: Spawn, { subject, credentials: { keys, destinat
 /** The agent gets the runner's proxy in place of one with a password, or where that cannot be, no password. */
 export function hidePasswords(entries: readonly Entry[], reachesLoopback: boolean): Planned {
   const upstream = proxiesIn(entries);
-  // A grant is the operator's word that this role may have the password.
-  const names = Object.keys(upstream).filter((name) => !entries.some((entry) => entry.name === name && entry.isKey));
-  const secret = names.filter((name) => !/^no_proxy$/i.test(name) && upstream[name]?.includes('@'));
-  const relayed = secret.filter((name) => reachesLoopback && isRelayable(upstream[name] ?? ''));
-  const stripped = secret.filter((name) => !relayed.includes(name));
+  const hidden = withoutProxyLogins(entries);
+  const relayed = hidden.filter(({ name }) => reachesLoopback && isRelayable(upstream[name] ?? ''));
+  const stripped = hidden.filter((entry) => !relayed.includes(entry));
   const password = relayed.length > 0 ? newPassword() : undefined;
   const usable = Object.entries(upstream).filter(([name, value]) => /^no_proxy$/i.test(name) || isRelayable(value));
   return {
     network: password === undefined ? undefined : { upstream: Object.fromEntries(usable), password },
     entries: [
-      ...relayed.map((name) => ({ name, value: relayUrl(password ?? ''), reason: 'the runner adds its password' })),
-      ...stripped.map((name) => ({
-        name,
-        value: upstream[name]?.replace(/^(\w+:\/\/)?.*@/s, '$1'),
-        reason: 'without its password',
-      })),
+      ...relayed.map(({ name }) => ({ name, value: relayUrl(password ?? ''), reason: 'the runner adds its password' })),
+      ...stripped,
     ],
     warnings: stripped.map(
-      (name) =>
+      ({ name }) =>
         `the agent gets \`${name}\` without its password, which the runner cannot add here; to pass it whole, list it in \`known_keys\` and grant it`,
     ),
   };
-}
-
-function proxiesIn(entries: readonly Entry[]): Variables {
-  return valuesOf(entries.filter(({ name, value }) => PROXY_VARIABLES.includes(name) && value !== ''));
 }
 
 function newPassword(): string {

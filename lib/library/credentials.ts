@@ -5,7 +5,8 @@ import { readCredentials } from '../policy/credential-chain.ts';
 import { credentialsFrom } from '../policy/credential-file.ts';
 import { locate } from '../policy/location.ts';
 import type { ResolvedCredentialPolicy } from '../policy/types.ts';
-import { filterEnvironment } from '../rules/credentials/filter.ts';
+import { filterEnvironment, grantKeys } from '../rules/credentials/filter.ts';
+import { withoutProxyLogins } from '../rules/credentials/proxy.ts';
 import * as scope from '../rules/credentials/scope.ts';
 import { scrub } from '../rules/credentials/scrub.ts';
 import type { AgentIdentity, CredentialPolicy, ScopingSnapshot } from '../rules/credentials/types.ts';
@@ -59,17 +60,23 @@ export function scopedCredentialKeys(
   return scope.scopedCredentialKeys(checkPolicy(policy, 'scopedCredentialKeys()'), identity, requested);
 }
 
-/** An agent's whole environment: the ordinary variables and those of `extraKeys` that it may have, scrubbed. */
+/**
+ * An agent's whole environment: the ordinary variables and those of `extraKeys` that it may have, scrubbed. A proxy's URL
+ * keeps its login only if it is one of those keys.
+ */
 export function buildFilteredEnv(
   policy: CredentialPolicy,
   options: AgentIdentity & { env: Environment; extraKeys?: readonly string[] },
 ): Record<string, string> {
   const shape = z.extend(IDENTITY, { env: environment, extraKeys: z.optional(names) });
   const { env, extraKeys = [], ...identity } = validate('the options', shape, options);
-  const checked = checkPolicy(policy, 'buildFilteredEnv()');
-  const keys = scope.scopedCredentialKeys(checked, identity, extraKeys).filter((name) => Object.hasOwn(env, name));
-  const granted = keys.map((name) => ({ name, value: env[name], reason: 'granted' }));
-  return { ...scrub(filterEnvironment([{ policy: checked, source: null, by: 'operator' }], env, granted)).env };
+  const scopes = [{ policy: checkPolicy(policy, 'buildFilteredEnv()'), source: null, by: 'operator' }] as const;
+  const { keys } = grantKeys(scopes, identity, { requested: extraKeys, usualKeys: [] });
+  const granted = keys.flatMap((name) =>
+    Object.hasOwn(env, name) ? { name, value: env[name], reason: 'granted', isKey: true } : [],
+  );
+  const entries = filterEnvironment(scopes, env, granted);
+  return { ...scrub([...entries, ...withoutProxyLogins(entries)]).env };
 }
 
 /** What an agent would receive, against the credentials that `env` has loaded. It holds names only. */

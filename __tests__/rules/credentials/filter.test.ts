@@ -85,6 +85,18 @@ test('the filtered environment has the ordinary variables and the keys both requ
   expect(filtered).toEqual(envOf('PATH', 'GH_TOKEN'));
 });
 
+test("a proxy's login stays in the filtered environment only by a grant", () => {
+  const env = { HTTPS_PROXY: 'http://ada:made@up@proxy.test:3128', all_proxy: 'ada:made-up@proxy.test' };
+  const bare = { HTTPS_PROXY: 'http://proxy.test:3128', all_proxy: 'proxy.test' };
+  for (const policy of [policyWith(), DISABLED_POLICY])
+    expect(buildFilteredEnv(policy, { env, ...backend })).toEqual(bare);
+  const granting = policyWith({ knownKeys: ['HTTPS_PROXY'], roles: { backend: ['HTTPS_PROXY'] } });
+  expect(buildFilteredEnv(granting, { env, extraKeys: ['HTTPS_PROXY'], ...backend })).toEqual({
+    ...bare,
+    HTTPS_PROXY: env.HTTPS_PROXY,
+  });
+});
+
 test.each([
   ['a rule grants it', policyWith({ knownKeys: ['AWS_ACCESS_KEY_ID'], roles: { backend: ['AWS_ACCESS_KEY_ID'] } })],
   ['passthrough names it', policyWith({ knownKeys: [], roles: { backend: [] }, passthrough: ['AWS_*'] })],

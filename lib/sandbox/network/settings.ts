@@ -11,11 +11,6 @@ export function proxyVariables(): Variables {
   return { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct, http_proxy: url, https_proxy: url, no_proxy: direct };
 }
 
-export const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
-
 /** The runner's proxy on the host's loopback. A plan has the port 0, since only the runner can learn it. */
 export function relayUrl(password: string, port = 0): string {
   return `http://agent:${password}@127.0.0.1:${port}`;
