@@ -16,6 +16,8 @@ export interface Backend {
   drops?(name: string): boolean;
   /** Whether the agent's programs are this machine's, and not an image's. */
   showsMachine: boolean;
+  /** It leaves links in a private home where the others leave mount points, and so needs homes of its own. */
+  linksInHome?: boolean;
   /** Turns a layout into a command. This changes nothing. */
   wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): Wrapped;
   /** Finds the agent below the process that was started. Absent if that process passes signals on. */

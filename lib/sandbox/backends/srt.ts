@@ -45,6 +45,7 @@ export const srt: Backend = {
   takesProxy: true,
   leaseBy: 'socket',
   showsMachine: true,
+  linksInHome: true,
   wrap,
 };
 

@@ -6,6 +6,7 @@ import { SupervisorError } from '../../common/errors.ts';
 import { createIfAbsent } from '../../system/files.ts';
 import { searchedDirectories } from '../../system/find-program.ts';
 import { tryLock } from '../../system/flock.ts';
+import { BACKENDS } from '../backends/index.ts';
 import { exposureAt, isVisible, keepName, type MountTable } from '../mount-table.ts';
 import { entryAt, follow, isWithin } from '../paths.ts';
 import { stateHome } from '../scratch.ts';
@@ -19,8 +20,11 @@ export function homesDirectory(env: Environment): string {
 /** An agent that has its login gets a home apart, so that nothing of the login is left for one that is not to have it. */
 export function storeOf({ home, agent, backend }: SandboxPlan, hasLogin: boolean, hostEnv: Environment): string {
   const name = hasLogin ? `${fileName(home.role)}+${fileName(agent.id)}` : fileName(home.role);
-  // Its home has links where the others have mount points.
-  return join(homesDirectory(hostEnv), fileName(home.project), backend === 'srt' ? `${name}+srt` : name);
+  return join(
+    homesDirectory(hostEnv),
+    fileName(home.project),
+    BACKENDS[backend].linksInHome ? `${name}+${backend}` : name,
+  );
 }
 
 /** Gives the descriptor whose lock says that the home is in use. */
