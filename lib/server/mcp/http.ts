@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { asSupervisorError, RefusedError, SupervisorError } from '../../common/errors.ts';
 import { callOf } from '../../protocol/call.ts';
+import { turns } from '../../system/turns.ts';
 import { auditIfRefusal, dispatch, identify, MAX_BODY_BYTES } from '../dispatch.ts';
 import type { Api, Listener } from '../handler.ts';
 import type { Load } from '../load.ts';
@@ -9,6 +10,9 @@ import { bearerToken, readJson } from '../wire.ts';
 import { taskTools } from './task-tools.ts';
 
 const MAX_BATCH = 16;
+
+/** The SDK starts all the calls of a batch at once. */
+const callTurn = turns();
 
 /** MCP over HTTP, with no MCP session: each request stands alone and shows its lease token anew. */
 export async function answerMcp(
@@ -29,6 +33,7 @@ export async function answerMcp(
   if (Array.isArray(message) && message.length > MAX_BATCH)
     throw new SupervisorError('too_large', `a batch is past its limit of ${MAX_BATCH} messages`);
   const server = taskTools(task, async (name, input) => {
+    await callTurn();
     const { method, url, body } = callOf(name, input);
     const answer = await dispatch(api, { method, url, token, listener, signal: load.signal, body: async () => body });
     // Its text is held, and then that text quoted in the message.

@@ -13,6 +13,7 @@ const TICK_MS = 10;
 export const cases = [
   { title: 'A neighbour that reads no answers', mode: 'unread', hasNotes: true },
   { title: 'A neighbour that reads 64 MB of notes over and over', mode: 'read', hasNotes: true },
+  { title: 'A neighbour that reads its notes in batches of MCP calls', mode: 'tools', hasNotes: true },
   { title: 'A neighbour that lists a long history', mode: 'listings', hasHistory: true },
   { title: 'A neighbour that sends the API awkward bodies', mode: 'bodies' },
   { title: 'A neighbour whose sub-agents have awkward commands', mode: 'commands' },
