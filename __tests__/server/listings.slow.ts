@@ -172,7 +172,7 @@ const judge = async (argv) => {
   const url = `/v1/tasks/${agent.task}/children/sessions`;
   return JSON.stringify(await asAgent({ method: 'POST', url, body: { argv, env: {}, dry_run: true } }));
 };
-const judgeInTime = (argv) => until(() => judge(argv).then((answer) => !answer.includes('a second') && answer));
+const judgeInTime = (argv) => until(() => judge(argv).then((answer) => !answer.includes('rate_limited') && answer));
 const PROMPT = 'Fix the test in src/a.ts, and then (with care) run it again. '.repeat(2000);
 
 test.each([
@@ -195,4 +195,25 @@ test.each([
 test("an agent's scripts cannot keep the supervisor reading them", async () => {
   const many = () => Promise.all(numbers(10).map(() => judge(['sh', '-c', 'a;'.repeat(120_000)])));
   await until(async () => (await many()).some((answer) => answer.includes('200 ms a second to judge')));
+});
+
+test('a batch of MCP calls is answered whole, and is refused from the first call that is past a limit', async () => {
+  const read = { jsonrpc: '2.0', method: 'tools/call', params: { name: 'task_read', arguments: {} } };
+  const batch = async (length) => {
+    const response = await fetch(`${agent.hub}/mcp`, {
+      method: 'POST',
+      headers: {
+        authorization: `Bearer ${agent.token}`,
+        accept: 'application/json, text/event-stream',
+        'content-type': 'application/json',
+      },
+      body: JSON.stringify(numbers(length).map((id) => ({ ...read, id }))),
+    });
+    const answer = await response.json();
+    return response.ok ? answer.map(({ result }) => (result.isError ? 'x' : '.')).join('') : `${response.status}`;
+  };
+  await until(async () => (await batch(8)) === '........');
+  expect(await batch(17)).toBe('413');
+  // Each page has 256 KiB and counts twice, so the lease's 8 MiB do not hold them all.
+  expect(await batch(16)).toMatch(/^\.+x+$/);
 });

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { asSupervisorError, RefusedError, SupervisorError } from '../../common/errors.ts';
-import { callOf } from '../../protocol/call.ts';
+import { type Call, callOf } from '../../protocol/call.ts';
 import { turns } from '../../system/turns.ts';
 import { auditIfRefusal, dispatch, identify, MAX_BODY_BYTES } from '../dispatch.ts';
 import type { Api, Listener } from '../handler.ts';
@@ -32,13 +32,21 @@ export async function answerMcp(
   const message = await readJson(request, MAX_BODY_BYTES, load);
   if (Array.isArray(message) && message.length > MAX_BATCH)
     throw new SupervisorError('too_large', `a batch is past its limit of ${MAX_BATCH} messages`);
-  const server = taskTools(task, async (name, input) => {
-    await callTurn();
-    const { method, url, body } = callOf(name, input);
+  const run = async ({ method, url, body }: Call) => {
     const answer = await dispatch(api, { method, url, token, listener, signal: load.signal, body: async () => body });
     // Its text is held, and then that text quoted in the message.
     if (method === 'GET') load.hold(2 * JSON.stringify(answer).length);
     return answer;
+  };
+  let pastLimit: unknown;
+  const server = taskTools(task, async (name, input) => {
+    await callTurn();
+    // Once one call of a batch is past a limit, the rest cost nothing.
+    if (pastLimit) throw pastLimit;
+    return run(callOf(name, input)).catch((error) => {
+      if (asSupervisorError(error).code === 'rate_limited') pastLimit = error;
+      throw error;
+    });
   });
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
   response.on('close', () => void server.close());
