@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, chownSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { afterEach, expect } from '@jest/globals';
 import { reachOf } from '../../lib/launch/plan.ts';
 import { enterSandbox, leaveSandbox, previewSandbox } from '../../lib/sandbox/enter.ts';
+import { readProc } from '../../lib/system/processes.ts';
 import { BACKEND, BACKEND_NEEDS, IS_SRT } from '../support/backend.ts';
 import { ROOT_USER, testWith } from '../support/needs.ts';
-import { AUTHOR, expectAccess, git, repository, request, run, start } from '../support/sandbox.ts';
+import { AUTHOR, ask, expectAccess, git, repository, request, run, SHELL, start } from '../support/sandbox.ts';
 import { closeWorlds, until, World } from '../support/world.ts';
 
 afterEach(closeWorlds);
@@ -244,7 +245,7 @@ test('the environment arrives exactly, and no value is in an argument', async ()
   const world = new World();
   const env = {
     ...{ PATH: '/usr/bin:/bin', KEY: 'marker=é\n"$x"', EMPTY: '', LIKE_A_PATH: '/marker//x/' },
-    ...{ NODE_OPTIONS: "--title='marker'", GIT_SSH_COMMAND: 'ssh -i marker' },
+    ...{ NODE_OPTIONS: "--title='marker'", GIT_SSH_COMMAND: 'ssh -i marker', LD_LIBRARY_PATH: '/marker $x "y:' },
   };
   const { stdout } = await run(world, ['env', '-0'], { env });
   const bySrt = [
@@ -264,6 +265,34 @@ test('the environment arrives exactly, and no value is in an argument', async ()
     }),
   });
   expect(previewSandbox(...request(world, ['env'], { env })).argv.join(' ')).not.toContain('marker');
+});
+
+test("no process outside holds an agent's Java options in its arguments", async () => {
+  const world = new World();
+  const password = `-Dpassword=${basename(world.base)}-made-up`;
+  const shell = start(world, SHELL, { env: { ...world.env, JAVA_TOOL_OPTIONS: password } });
+  expect(await ask(shell, 'printenv JAVA_TOOL_OPTIONS')).toContain(password);
+  const holders = readdirSync('/proc').filter((pid) => readProc(`${pid}/cmdline`)?.includes(password));
+  await shell.finish();
+  expect(holders).toEqual([]);
+});
+
+testWith(...BACKEND_NEEDS, 'cc')("a library of the project's is loaded only inside", async () => {
+  const world = new World();
+  const mark = `__attribute__((constructor)) void mark(void) { creat("${world.path('../escaped')}", 0600); creat("loaded", 0600); }`;
+  const library = world.path('mark.so');
+  execFileSync('cc', ['-shared', '-fPIC', '-include', 'fcntl.h', '-o', library, world.write('mark.c', mark)]);
+  // bwrap needs this one, and the agent's shell does not.
+  symlinkSync(library, world.path('libcap.so.2'));
+  for (const [name, value] of [
+    ['LD_LIBRARY_PATH', world.project],
+    ['LD_PRELOAD', library],
+    ['LD_AUDIT', library],
+  ]) {
+    const { stdout } = await run(world, ['printenv', name], { env: { ...world.env, [name]: value } });
+    expect([stdout, world.exists('../escaped')]).toEqual([`${value}\n`, false]);
+  }
+  expect(world.exists('loaded')).toBe(true);
 });
 
 test('a backend is never taken from the project or a writable path, by any link', async () => {

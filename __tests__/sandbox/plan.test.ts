@@ -72,8 +72,8 @@ test.each(['host', 'container:db', 'ns:/proc/1/ns/net', 'slirp4netns:allow_host_
 );
 
 test("a container gets none of the host's places", () => {
-  const names = ['PATH', 'HOME', 'DOCKER_HOST', 'NVM_DIR', 'TERM', 'SSL_CERT_FILE'];
-  expect(names.filter(BACKENDS.docker.drops)).toEqual(['PATH', 'DOCKER_HOST', 'NVM_DIR']);
+  const names = ['PATH', 'HOME', 'DOCKER_HOST', 'NVM_DIR', 'LD_LIBRARY_PATH', 'TERM', 'SSL_CERT_FILE'];
+  expect(names.filter(BACKENDS.docker.drops)).toEqual(['PATH', 'DOCKER_HOST', 'NVM_DIR', 'LD_LIBRARY_PATH']);
 });
 
 test("a background runner gives a container's client what a foreground one does, and holds no password", () => {

@@ -26,6 +26,9 @@ export const TOOLCHAIN_VARIABLES = [
   ...['SSL_CERT_DIR', 'TERMINFO'],
 ];
 
+/** Each has any program load a library, which could be the project's. A backend runs outside, and so without them. */
+export const LIBRARY_LOADERS = ['LD_LIBRARY_PATH', 'LD_PRELOAD', 'LD_AUDIT', 'GCONV_PATH'];
+
 const CERTIFICATE_FILES = [
   'NODE_EXTRA_CA_CERTS',
   'SSL_CERT_FILE',

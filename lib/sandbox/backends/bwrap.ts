@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Variables } from '../../common/environment.ts';
 import { RefusedError } from '../../common/errors.ts';
 import { findProgram } from '../../system/find-program.ts';
 import { isHangUpIgnored } from '../../system/hang-up.ts';
@@ -8,6 +9,7 @@ import { readProc } from '../../system/processes.ts';
 import { coverOf, exposureAt, type Mount, type MountTable, mountAbove, sortedMounts } from '../mount-table.ts';
 import { upwardFrom } from '../paths.ts';
 import type { SandboxedCommand, SandboxPlan } from '../types.ts';
+import { LIBRARY_LOADERS } from '../variables.ts';
 import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
 import { systemCallFilter } from './seccomp.ts';
@@ -37,6 +39,7 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
   const { pins, mounts, covers } = divide(table);
   let holds = Number(covers.length > 0) + Number(plan.isIsolated === true);
   const isGated = holds > 0;
+  const loaders = setAside(env);
   const argv = [
     // The gate is open for writing too, or the runner's death would end the wait as well.
     ...['/bin/sh', '-c', `exec "$@" 9<"$0"/seccomp.bpf${isGated ? ' 8<>"$0"/gate' : ''}`, table.scratch.path],
@@ -51,8 +54,9 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
     ...['--remount-ro', '/', '--chdir', cwd, '--', ...limitProcesses(table, plan, command)],
     ...['/usr/bin/env', `--default-signal=${SIGNALS}`, ...(isHangUpIgnored() ? ['--ignore-signal=HUP'] : [])],
     ...ADDED_ON_THE_WAY.filter((name) => env[name] === undefined).map((name) => `--unset=${name}`),
+    ...loaders.restoring,
     // `env` would take a program with `=` in its path for an assignment, and run its first argument.
-    ...(command.argv[0]?.includes('=') || command.argv[0] === '-' ? ['nice', '-n0', '--'] : ['--']),
+    ...(command.argv[0]?.includes('=') || command.argv[0] === '-' ? ['nice', '-n0', '--'] : []),
     ...command.argv,
   ];
   const prepare = () => {
@@ -64,7 +68,23 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
   };
   const held = plan.isIsolated ? { findHolder: firstChild, release } : undefined;
   const findInit = (started: number) => onceBuilt(firstChild(started));
-  return { argv, backendEnv: {}, prepare, findInit, held, late: covers.length > 0 ? { covers, release } : undefined };
+  const late = covers.length > 0 ? { covers, release } : undefined;
+  return { argv, backendEnv: loaders.backendEnv, prepare, findInit, held, late };
+}
+
+/** The loaders travel under other names. `restoring` ends the options of the `env` inside, and holds no value. */
+function setAside(env: Variables) {
+  const loaders = Object.entries(env).filter(([name]) => LIBRARY_LOADERS.includes(name));
+  const moved = loaders.flatMap(([name, value]) => [
+    [name, ''],
+    [`BERNSTEIN_${name}`, value],
+  ]);
+  const unset = loaders.map(([name]) => `--unset=BERNSTEIN_${name}`);
+  const assigned = loaders.map(([name]) => `${name}=\${BERNSTEIN_${name}}`);
+  return {
+    backendEnv: Object.fromEntries(moved),
+    restoring: loaders.length > 0 ? [...unset, `--split-string=-- ${assigned.join(' ')}`] : ['--'],
+  };
 }
 
 /** What bwrap mounts, with the pins by the mount that they lie in, and what is left to the helper. */

@@ -10,7 +10,13 @@ import { IS_LINUX } from '../../system/processes.ts';
 import { exposureAt, type Mount, type MountTable, sortedMounts } from '../mount-table.ts';
 import { isWithin } from '../paths.ts';
 import type { Container, SandboxedCommand, SandboxPlan } from '../types.ts';
-import { CACHE_VARIABLES, clientVariables, FOR_THE_CLIENT, TOOLCHAIN_VARIABLES } from '../variables.ts';
+import {
+  CACHE_VARIABLES,
+  clientVariables,
+  FOR_THE_CLIENT,
+  LIBRARY_LOADERS,
+  TOOLCHAIN_VARIABLES,
+} from '../variables.ts';
 import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
 import { withoutNesting } from './seccomp.ts';
@@ -21,7 +27,7 @@ const CLIENT_TIMEOUT_MS = 30_000;
 const NO_DETACH_KEYS = '--detach-keys=';
 
 /** These name places on the host, which an image does not have. */
-const OUTSIDE = [...FOR_THE_CLIENT, ...TOOLCHAIN_VARIABLES, ...CACHE_VARIABLES, ...HOST_PLACES];
+const OUTSIDE = [...FOR_THE_CLIENT, ...TOOLCHAIN_VARIABLES, ...CACHE_VARIABLES, ...HOST_PLACES, ...LIBRARY_LOADERS];
 const OF_THE_HOST = /^(SHELL|TMP|TEMP|PYTHONPATH|NODE_PATH|GIT_SSH|PNPM_HOME|(XDG|CONDA|NVM)_\w+)$/;
 
 /** Docker and Podman, whose clients take the same arguments. */

@@ -3,16 +3,16 @@ import type { Variables } from '../../common/environment.ts';
 import { shellQuote } from '../../common/text.ts';
 import { isHangUpIgnored } from '../../system/hang-up.ts';
 import type { SandboxedCommand } from '../types.ts';
+import { LIBRARY_LOADERS } from '../variables.ts';
 
 /** srt and its shell run outside the sandbox, with the agent's environment. These would have them load a file. */
-export const LOADERS = [
-  'NODE_OPTIONS',
-  'NODE_PATH',
-  'BASH_ENV',
-  'LD_PRELOAD',
-  'LD_LIBRARY_PATH',
-  'RIPGREP_CONFIG_PATH',
+const LOADERS = [
+  ...LIBRARY_LOADERS,
+  ...['NODE_OPTIONS', 'NODE_PATH', 'NODE_COMPILE_CACHE', 'OPENSSL_CONF', 'BASH_ENV', 'RIPGREP_CONFIG_PATH'],
 ];
+
+/** srt would also put Java's options, which can hold a password, in an argument. */
+export const KEPT_FROM_SRT = [...LOADERS, 'JAVA_TOOL_OPTIONS'];
 
 /** srt and the shells set these. srt's lead to the proxy without its password. */
 const SET_ON_THE_WAY = [
@@ -35,6 +35,9 @@ export function startScript({ env, cwd }: SandboxedCommand, moved: Variables, pa
     ...[...restored, ...Object.entries(ours)].map(([name, value]) =>
       value === undefined ? `unset ${name}` : `export ${name}=${shellQuote(value)}`,
     ),
+    ...(env.JAVA_TOOL_OPTIONS
+      ? [`export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS "${shellQuote(env.JAVA_TOOL_OPTIONS)}`]
+      : []),
     ...(isHangUpIgnored() ? ["trap '' HUP"] : []),
     'exec "$@"',
   ].join('\n');

@@ -13,7 +13,7 @@ import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
 import { leadingVariables, writeClients } from './srt-clients.ts';
 import { linuxAdditions } from './srt-linux.ts';
-import { LOADERS, startScript } from './srt-start.ts';
+import { KEPT_FROM_SRT, startScript } from './srt-start.ts';
 
 const OF_MACOS = ['/System', '/Library', '/Applications', '/private'];
 const SHARED_ON_MACOS = [
@@ -73,7 +73,7 @@ function wrap(table: MountTable, plan: SandboxPlan, command: SandboxedCommand): 
   ];
   const moved = movedVariables(table, env, leaseSocket);
   const backendEnv = {
-    ...Object.fromEntries(LOADERS.filter((name) => name in env).map((name) => [name, ''])),
+    ...Object.fromEntries(KEPT_FROM_SRT.filter((name) => name in env).map((name) => [name, ''])),
     PATH: backendPath(hostEnv, table),
     TMPDIR: temporary,
     BERNSTEIN_START: startScript(command, moved, proxy.password),
