@@ -1,5 +1,5 @@
 import { shellQuote } from '../../common/text.ts';
-import { authorityOf } from './host.ts';
+import { authorityOf, LOOPBACK_HOSTS } from './host.ts';
 import { ruleFor } from './rule.ts';
 import { type Destination, type EgressRow, OTHERS, type Reason } from './types.ts';
 
@@ -10,6 +10,10 @@ export const BECAUSE: Record<Reason, string> = {
   hello: 'the TLS hello did not name the host that the connection was made to',
   plain: 'it is served over TLS only',
 };
+
+/** Under srt a call to the agent's own 127.0.0.1 comes here, and a rule would open another server than the one meant. */
+const ON_LOOPBACK =
+  " Through the proxy this is the host's loopback; a server inside the sandbox is at `localhost`, with no proxy.";
 
 const NAMED_HOSTS = 5;
 
@@ -27,7 +31,8 @@ export function allowCommand(destinations: readonly Destination[]): string {
 /** What the agent is told. */
 export function explainRefusal(to: Destination, reason: Reason): string {
   const remedy = canBeAllowed(reason) ? ` To allow it, run this outside the sandbox: ${allowCommand([to])}` : '';
-  return `The sandbox refused ${authorityOf(to)}: ${BECAUSE[reason]}.${remedy}`;
+  const aside = LOOPBACK_HOSTS.includes(to.host) ? ON_LOOPBACK : '';
+  return `The sandbox refused ${authorityOf(to)}: ${BECAUSE[reason]}.${aside}${remedy}`;
 }
 
 /** What a person is told when the agent has ended. It is nothing if no host was refused, or let through by `warn` mode. */
