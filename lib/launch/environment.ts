@@ -12,7 +12,7 @@ import { BACKENDS } from '../sandbox/backends/index.ts';
 import type { SandboxProfile } from '../sandbox/types.ts';
 import type { Grant } from './decide.ts';
 import { throughGateway } from './github.ts';
-import { type NetworkPlan, planNetwork } from './network.ts';
+import { backendOver, type NetworkPlan, planNetwork } from './network.ts';
 import type { Spawn } from './spawn.ts';
 
 /** What had to be fetched, opened or made once the spawn was granted. */
@@ -54,7 +54,7 @@ export function buildEnvironment(
   const kept = scrubEntries(filtered, supplies.opensDatabase);
   const { network, entries: proxied, warnings: networkWarnings } = planNetwork(spawn, grant, supplies, kept);
   filtered.push(...proxied);
-  if (!network?.egress && (destinations || request.task_tools))
+  if (!network?.egress && !backendOver(grant)?.takesProxy && (destinations || request.task_tools))
     filtered.push(...bypassProxy(valuesOf(filtered), supplies.httpUrl));
   const github =
     choice &&

@@ -5,10 +5,11 @@ import type { Variables } from '../common/environment.ts';
 import { isLoopback } from '../common/loopback.ts';
 import { modelHosts, PROVIDER_HOSTS } from '../rules/adapters/hosts.ts';
 import { proxiesIn, withoutProxyLogins } from '../rules/credentials/proxy.ts';
-import { type Entry, entriesOf } from '../rules/credentials/scrub.ts';
+import { type Entry, entriesOf, valuesOf } from '../rules/credentials/scrub.ts';
 import { GITHUB_TOKENS } from '../rules/credentials/variables.ts';
 import { authorityOf, destinationOfUrl } from '../rules/egress/host.ts';
 import type { RuleSet } from '../rules/egress/types.ts';
+import type { Backend } from '../sandbox/backends/backend.ts';
 import { BACKENDS } from '../sandbox/backends/index.ts';
 import { proxyVariables, relayUrl } from '../sandbox/network/settings.ts';
 import { isRelayable, upstreamsIn } from '../sandbox/network/upstream.ts';
@@ -46,7 +47,8 @@ const GITHUB_HOSTS = ['github.com', 'api.github.com', 'codeload.github.com', '*.
 export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: readonly Entry[]): Planned {
   const { sandbox, egress } = grant.profile;
   // Whatever a sub-agent is given, its parent had.
-  if (!sandbox?.isIsolated) return hidePasswords(spawn.parent ? [] : entries, sandbox?.reachesLoopback !== false);
+  if (!sandbox?.isIsolated && spawn.parent) return { entries: handedDown(spawn, grant, entries), warnings: [] };
+  if (!sandbox?.isIsolated) return hidePasswords(entries, sandbox?.reachesLoopback !== false);
   const upstream = proxiesIn(entries);
   // A proxy that cannot be used refuses the launch.
   upstreamsIn(upstream);
@@ -72,6 +74,17 @@ export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: r
     ],
     warnings: [],
   };
+}
+
+/** The backend that the agent runs under, which may be its parent's. */
+export function backendOver({ profile }: Grant): Backend | undefined {
+  return Object.entries(BACKENDS).find(([name]) => name === profile.tier.value)?.[1];
+}
+
+function handedDown({ request }: Spawn, grant: Grant, entries: readonly Entry[]): Entry[] {
+  const passed = valuesOf(entries);
+  const needed = entriesOf(backendOver(grant)?.handsDown?.(request.env) ?? {}, "it leads to the sandbox's proxy");
+  return needed.filter(({ name }) => passed[name] === undefined);
 }
 
 /** A tunnel to a provider takes anyone's key, so a brokered agent gets none. */

@@ -80,6 +80,7 @@ describe.each([
     const own = `const server = http.createServer((_, answer) => answer.end("own")).listen(3000, "localhost", async () => {
       console.log(await (await fetch("http://localhost:3000")).text()); process.exit() })`;
     expect(await agent.run(`node -e '${own}'`)).toBe('own\n');
+    expect(await agent.run("curl -s --noproxy '' 127.0.0.1:3000")).toContain('inside the sandbox is at `localhost`');
     const untrusting = `NODE_EXTRA_CA_CERTS= SSL_CERT_FILE= node -e 'fetch("https://a.test").catch((e) => console.log(e.cause.code))'`;
     expect(await agent.run(untrusting)).toBe('DEPTH_ZERO_SELF_SIGNED_CERT\n');
 
@@ -153,6 +154,27 @@ describe.each([
     expect(worked).toEqual(can);
     expect([world.exists('../home/kept'), git(world, 'status', '--short')]).toEqual([false, '?? .env\n?? ca.pem\n']);
     expect(await world.cli(['run', '--', 'sh', '-c', 'cat ~/kept; exit 7'])).toMatchObject({ code: 7, stdout: 'x\n' });
+  });
+
+  test('a sub-agent reaches a listed host and the broker, and has the settings of git', async () => {
+    const world = worldWith(backend, [], {
+      '.bernstein/acl.yaml': { delegation: { manager: ['qa'] } },
+      '../home/.gitconfig': '[user]\nname = Ada\n',
+    });
+    world.settings({
+      ...{ sandbox: { backend }, egress: { allow: ['a.test'] }, broker: true },
+      upstreams: { anthropic: 'https://b.test' },
+    });
+    world.env.ANTHROPIC_API_KEY = 'sk-ant-made-up-0123456789';
+    const agent = await shellIn(world, ['--role', 'manager']);
+    const ask = 'curl -sSf -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/v1/models';
+    world.write('work', `${ask}; node -e 'fetch("https://a.test/fetch")'; git config user.name`);
+    expect(await agent.run('sh work 2>&1')).toBe('{}Ada\n');
+    expect(await agent.run(`node ${BIN} run --role qa -- sh work 2>&1`)).toBe('{}Ada\n');
+    const options = (start) => agent.run(`${start} printenv NODE_OPTIONS JAVA_TOOL_OPTIONS NODE_USE_ENV_PROXY`);
+    const withOwn = 'NODE_OPTIONS="$NODE_OPTIONS --title=own" JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Down"';
+    expect(await options(`${withOwn} node ${BIN} run --role qa --`)).toBe(await options(''));
+    expect(arrived).toEqual(['b.test/v1/models', 'a.test/fetch', 'b.test/v1/models', 'a.test/fetch']);
   });
 
   test('an agent that is interrupted has not succeeded', async () => {

@@ -10,6 +10,8 @@ export interface Backend {
   egress?: 'by default' | 'on demand';
   /** It leads the agent to a proxy on the host's loopback, and the runner stays out of its namespace. */
   takesProxy?: boolean;
+  /** Of an agent's variables, what the backend has set and a sub-agent needs in order to find that proxy. */
+  handsDown?(env: Variables): Variables;
   /** How the lease API is reached from inside. */
   leaseBy: 'loopback' | 'socket';
   /** Whether a variable makes no sense inside, and is to be left out. */

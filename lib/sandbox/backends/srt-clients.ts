@@ -1,7 +1,7 @@
 // srt has no way out but the proxy. ssh reads no proxy variable, nor does the `fetch` of Node before 22.21, so they are led there.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import type { Variables } from '../../common/environment.ts';
+import { type Variables, variablesOf } from '../../common/environment.ts';
 import { shellQuote } from '../../common/text.ts';
 import { findProgram } from '../../system/find-program.ts';
 
@@ -59,6 +59,19 @@ export function leadingVariables(directory: string, path: readonly string[], { N
     NODE_OPTIONS: NODE_OPTIONS ? `${preload} ${NODE_OPTIONS}` : preload,
     NODE_USE_ENV_PROXY: '1',
   };
+}
+
+/** The first option of each list, which is ours for Node and srt's for Java. The rest is the agent's own. */
+export function leadingVariablesIn({
+  NODE_OPTIONS = '',
+  JAVA_TOOL_OPTIONS = '',
+  NODE_USE_ENV_PROXY,
+}: Variables): Variables {
+  return variablesOf({
+    NODE_OPTIONS: /^--require "(\\.|[^"\\])*\/fetch\.cjs"/.exec(NODE_OPTIONS)?.[0],
+    JAVA_TOOL_OPTIONS: /^("-javaagent:[^"]+"|-javaagent:\S+)/.exec(JAVA_TOOL_OPTIONS)?.[0],
+    NODE_USE_ENV_PROXY,
+  });
 }
 
 export function writeClients(directory: string, { PATH }: Variables): void {

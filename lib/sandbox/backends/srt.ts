@@ -11,7 +11,7 @@ import { entriesIn, follow, realPaths } from '../paths.ts';
 import type { SandboxedCommand, SandboxPlan } from '../types.ts';
 import type { Backend, Wrapped } from './backend.ts';
 import { backendPath, backendProgram } from './program.ts';
-import { leadingVariables, writeClients } from './srt-clients.ts';
+import { leadingVariables, leadingVariablesIn, writeClients } from './srt-clients.ts';
 import { linuxAdditions } from './srt-linux.ts';
 import { KEPT_FROM_SRT, startScript } from './srt-start.ts';
 
@@ -43,6 +43,7 @@ export const srt: Backend = {
   enforces: [],
   egress: 'by default',
   takesProxy: true,
+  handsDown: leadingVariablesIn,
   leaseBy: 'socket',
   showsMachine: true,
   linksInHome: true,
