@@ -192,6 +192,25 @@ test.each([
   expect(await judgeInTime(argv)).toContain('"adapter":"claude"');
 });
 
+test("the time that a large policy takes is not held against a sub-agent's command", async () => {
+  const denies = numbers(9000).map((index) => ({
+    id: `r${index}`,
+    effect: 'deny',
+    models: [`m${index}-${'x'.repeat(40)}*`],
+  }));
+  const large = new World({
+    'bernstein.yaml': { admission: { rules: [...denies, { id: 'all', effect: 'allow', adapters: ['*'] }] } },
+    '.bernstein/profile.yaml': {
+      egress: { mode: 'off', deny: numbers(10_000).map((index) => `h${index}.example.com`) },
+    },
+    '.bernstein/acl.yaml': { delegation: { default: ['qa'] } },
+  });
+  const { hub, token, task } = await launchProbe(large);
+  const body = { argv: ['claude', '--model', 'a', '--fallback-model', 'b'], role: 'qa', env: {}, dry_run: true };
+  const answer = await send(hub, token, { method: 'POST', url: `/v1/tasks/${task}/children/sessions`, body });
+  expect(JSON.stringify(answer)).toContain("admitted by rule 'all'");
+});
+
 test("an agent's scripts cannot keep the supervisor reading them", async () => {
   const many = () => Promise.all(numbers(10).map(() => judge(['sh', '-c', 'a;'.repeat(120_000)])));
   await until(async () => (await many()).some((answer) => answer.includes('200 ms a second to judge')));

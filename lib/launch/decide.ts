@@ -12,6 +12,8 @@ import type { Spawn } from './spawn.ts';
 import { type Described, describeSpawn } from './subject.ts';
 import type { Passed, Verdicts } from './verdict.ts';
 
+const USUAL = { models: 8, characters: 512 };
+
 /** All that is known when a spawn is judged. One reading of the policies judges it from first stage to last. */
 export interface Facts {
   policy: Standing;
@@ -27,15 +29,22 @@ export function decide(
   { policy, acls, occupancy }: Facts,
   limited: Limited,
 ): { verdicts: Verdicts; grant?: Grant } {
-  const subject = limited(() => describeSpawn(spawn, policy, occupancy.task));
+  const subject = describeSpawn(spawn, policy, occupancy.task, limited);
   if (!subject.allowed) return { verdicts: { subject } };
-  const admission = limited(() => admitSubject(spawn, policy, subject));
+  const admit = () => admitSubject(spawn, policy, subject);
+  const admission = isOfUsualSize(subject) ? admit() : limited(admit);
   if (!admission.allowed) return { verdicts: { subject, admission } };
   const lease = mayLease(spawn, subject, policy.project, acls, occupancy);
   if (!lease.allowed) return { verdicts: { subject, admission, lease } };
   const credentials = chooseCredentials(spawn, policy, acls, subject);
   const verdicts = { subject, admission, lease, credentials };
   return credentials.allowed ? { verdicts, grant: { ...subject, credentials, taskId: lease.taskId } } : { verdicts };
+}
+
+/** The time to admit such a subject depends on the number of rules, which is not the agent's doing. */
+function isOfUsualSize({ subject, command: { otherModels } }: Described): boolean {
+  const values = [...Object.values(subject), ...otherModels.map(({ value }) => value)];
+  return otherModels.length <= USUAL.models && values.join('').length <= USUAL.characters;
 }
 
 /** That the policies could be read, and what is odd about them. */

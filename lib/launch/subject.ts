@@ -12,6 +12,7 @@ import { PROVIDERS } from '../rules/adapters/providers.ts';
 import type { DescribedCommand } from '../rules/adapters/types.ts';
 import type { Axis, Observed, Subject } from '../rules/admission/types.ts';
 import { matchRule } from '../rules/credentials/scope.ts';
+import type { Limited } from '../sessions/throttle.ts';
 import type { Task } from '../store/tasks.ts';
 import { parseBudget } from './payer.ts';
 import type { Spawn } from './spawn.ts';
@@ -25,10 +26,15 @@ export interface Described {
 }
 
 /** Reduces a request to the six axes. `task` is the one that it takes up, unless it needs a new one. */
-export function describeSpawn(spawn: Spawn, policy: PolicyInForce, task: Task | undefined): Verdict<Described> {
+export function describeSpawn(
+  spawn: Spawn,
+  policy: PolicyInForce,
+  task: Task | undefined,
+  limited: Limited,
+): Verdict<Described> {
   return orRefuse(() => {
     const { request, role, parent } = spawn;
-    const { adapter } = readCommand(request.argv, request.adapter);
+    const { adapter } = limited(() => readCommand(request.argv, request.adapter));
     const hasModelKey = getsModelKey(
       spawn,
       policy,
@@ -41,12 +47,14 @@ export function describeSpawn(spawn: Spawn, policy: PolicyInForce, task: Task | 
       hasModelKey,
       flags: flagsOf(spawn),
     });
-    const command = describeCommand({
-      argv: request.argv,
-      ...brokerView(request.env, profile.broker ? policy.settings.upstreams : undefined, parent),
-      flags: { adapter: request.adapter, model: request.model, endpoint: request.endpoint },
-      project: executorFor(policy.executors, role),
-    });
+    const command = limited(() =>
+      describeCommand({
+        argv: request.argv,
+        ...brokerView(request.env, profile.broker ? policy.settings.upstreams : undefined, parent),
+        flags: { adapter: request.adapter, model: request.model, endpoint: request.endpoint },
+        project: executorFor(policy.executors, role),
+      }),
+    );
     const axes: Record<Axis, Observed> = {
       role: { value: role, source: request.role === undefined ? 'default' : '--role' },
       adapter: command.adapter,
@@ -61,7 +69,7 @@ export function describeSpawn(spawn: Spawn, policy: PolicyInForce, task: Task | 
     if (profile.broker || request.task_tools)
       requireHttp(profile.broker ? 'the broker' : 'the task tools', spawn, profile);
     // Whether they can be attached does not depend on their address, which is not known yet.
-    if (request.task_tools) attachTaskTools(command, '');
+    if (request.task_tools) limited(() => attachTaskTools(command, ''));
 
     const subject = Object.fromEntries(Object.entries(axes).map(([axis, { value }]) => [axis, value])) as Subject;
     return {
