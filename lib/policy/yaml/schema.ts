@@ -52,6 +52,8 @@ function explain({ keyword, params, parentSchema = {} }: ErrorObject, field: Fie
     case 'minLength':
     case 'minItems':
       return field.fault(`${field.name} is empty`, 'give it a value, or remove it');
+    case 'maxItems':
+      return field.fault(`${field.name} is too long`, `list at most ${params.limit}`);
     case 'type': {
       const [type = ''] = [params.type].flat();
       // The title of a whole file's schema names the file. That of a value says what it must be.
