@@ -90,6 +90,18 @@ describe('a suspended process', () => {
     expect(Date.parse(details.occurred_at)).toBeLessThan(Date.parse(timestamp));
   });
 
+  test('`serve` is named at once by a launch that has to wait for it', async () => {
+    const world = new World();
+    const serve = await world.serve();
+    serve.child.kill('SIGSTOP');
+    await until(() => isSuspended(serve.pid));
+    const run = world.start(TRUE);
+    await until(() => run.stderr.includes(`kill -CONT ${serve.pid}`));
+    serve.child.kill('SIGCONT');
+    expect((await run.done).code).toBe(0);
+    expect(await world.cli(TRUE)).toMatchObject({ code: 0, stderr: '' });
+  });
+
   test('`serve` does not keep `stop` from ending an agent', async () => {
     const world = new World({}, { settings: { require_server: true } });
     const serve = await world.serve();
@@ -186,6 +198,28 @@ describe('damaged state', () => {
     execFileSync('sh', ['-c', 'mv state.db* ..'], { cwd: world.location.stateDir });
     await world.ok(TRUE);
     await world.ok(['audit', 'verify']);
+  });
+
+  test('a background agent is ended once a damaged database has been moved away', async () => {
+    const world = new World();
+    const serve = await world.serve();
+    await world.ok(['run', '--detach', '--', 'sleep', '600']);
+    const { pid } = await until(async () => (await world.json(['ps'])).find((session) => session.pid));
+    serve.child.kill('SIGTERM');
+    await serve.done;
+    execFileSync('sh', ['-c', 'mv state.db* ..'], { cwd: world.location.stateDir });
+    expect(isAlive(pid)).toBe(true);
+    await world.ok(['ps']);
+    await until(() => !isAlive(pid));
+  });
+
+  test('a damaged note of where `serve` listens keeps nothing from starting', async () => {
+    const world = new World();
+    await world.ok(TRUE);
+    writeFileSync(join(world.location.stateDir, 'server.json'), '{"sock');
+    await world.ok(TRUE);
+    await world.serve();
+    await world.ok(['status']);
   });
 
   testWith(ROOT_USER)('a second user on one checkout is told what to do', async () => {

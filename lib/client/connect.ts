@@ -18,7 +18,7 @@ export interface ConnectOptions extends LocateOptions {
   runningOnly?: boolean;
   /** Bear a silent `serve` for seconds only. The operator then goes on without it, so this is only for taking rights away. */
   isUrgent?: boolean;
-  /** Hears of what an embedded supervisor could not record. */
+  /** Hears of what an embedded supervisor could not record, and of a `serve` that is suspended. */
   onFault?(error: unknown): void;
 }
 
@@ -44,6 +44,10 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
     ((isAgent(env) && env.BERNSTEIN_HUB_URL) || env.BERNSTEIN_SUPERVISOR_URL || undefined);
   const running = given === undefined ? await findRunning(location.stateDir) : undefined;
   const address = given === undefined ? running?.socket : isUrl(given) ? given : resolve(cwd, given);
+  if (running?.suspendedPid && !options.isUrgent) {
+    const message = `waiting for \`serve\`, which is suspended; resume it with \`fg\` or \`kill -CONT ${running.suspendedPid}\``;
+    options.onFault?.(new SupervisorError('unavailable', message));
+  }
 
   let transport =
     address === undefined

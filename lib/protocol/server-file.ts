@@ -1,14 +1,16 @@
 import { lstatSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { parseObject } from '../common/json.ts';
 import { readIfPresent, replaceFile } from '../system/files.ts';
 import { inspectProcess, type ProcessIdentity } from '../system/processes.ts';
 
 /** Where `serve` listens, or last did. The file outlives it, so that the next one takes the same port. */
 export type ServerFile = { socket: string; port: number; version?: string; process?: ProcessIdentity };
 
+/** A damaged one counts as absent, and the next `serve` replaces it. */
 export function readServerFile(stateDir: string): ServerFile | undefined {
-  return JSON.parse(readIfPresent(join(stateDir, 'server.json')) || 'null') ?? undefined;
+  return parseObject(readIfPresent(join(stateDir, 'server.json'))) as ServerFile | undefined;
 }
 
 export function writeServerFile(stateDir: string, content: ServerFile): void {
@@ -16,12 +18,13 @@ export function writeServerFile(stateDir: string, content: ServerFile): void {
 }
 
 /** This project's running supervisor. */
-export async function findRunning(stateDir: string): Promise<ServerFile | undefined> {
+export async function findRunning(stateDir: string): Promise<(ServerFile & { suspendedPid?: number }) | undefined> {
   const found = readServerFile(stateDir);
   if (found === undefined || !isOwnSocket(found.socket)) return undefined;
   // The process says more than the socket: on macOS a full backlog refuses a connection, as a dead process's socket does.
   const now = found.process && inspectProcess(found.process.pid);
-  if (now && now.started === found.process?.started && now.state !== 'zombie') return found;
+  if (now && now.started === found.process?.started && now.state !== 'zombie')
+    return now.state === 'stopped' ? { ...found, suspendedPid: now.pid } : found;
   // It may be in another process namespace.
   return (await isListening(found.socket)) ? found : undefined;
 }

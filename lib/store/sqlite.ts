@@ -130,7 +130,7 @@ export class SqliteDriver implements Driver {
 function hintFor(why: string): string | undefined {
   if (why === LOCKED) return 'the process that holds the lock may be suspended: resume it or end it';
   if (!/not a database|malformed/.test(why)) return undefined;
-  return 'it is damaged: stop `serve` and the agents, and move `state.db*` away; the audit chain stays, but tasks, tokens, stored ACL entries and consent start empty';
+  return 'it is damaged: stop `serve` and move `state.db*` away, after which `ps` ends any agents that are left; the audit chain stays, but tasks, tokens, stored ACL entries and consent start empty';
 }
 
 /** SQLite would create the file readable by all. An existing one is left unopened: a close drops SQLite's locks. */
