@@ -35,7 +35,13 @@ export async function carryOut(run: Run): Promise<Outcome> {
       const next = backOffMs === undefined ? 'nothing' : 'restart';
       const ended = { reason: REASONS[outcome.ending], exit: outcome.exit };
       if (run.afterAgent && next === 'nothing') await tether.report(ended).then(run.afterAgent);
-      await tether.report({ ...ended, next });
+      const reported = tether.report({ ...ended, next });
+      if (owner && file && next === 'nothing') {
+        // The report is on file by now, and this process has no other agent.
+        guard?.release(plan.session_id);
+        void guard?.close();
+      }
+      await reported;
       if (backOffMs === undefined) return outcome;
 
       owner?.release();
