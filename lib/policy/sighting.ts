@@ -8,6 +8,8 @@ import { readPolicyBytes } from './read-file.ts';
 /** On a file system with coarse timestamps, a file younger than this can change again and keep its stamp. */
 const STAMP_RESOLUTION_MS = 2000;
 
+const ABSENT = 'absent';
+
 /** What was at a path when it was last looked at. */
 export interface Sighting {
   /** Equal for equal content. For a file that could be read, its SHA-256. */
@@ -25,11 +27,12 @@ export interface Sighting {
 /** Looks at a path again. Only the first look trusts the file's own date, and then never a future one. */
 export function lookAt(path: string, limit: number, previous: Sighting | undefined): Sighting {
   if (previous?.stampVouches && stampOf(statIfPossible(path)) === previous.stamp) return previous;
+  if (previous?.id === ABSENT && !previous.isOpen && readOrFault(path, limit) === undefined) return previous;
   const readAt = monotonicMs();
   // Asked before the read: a writer that comes later makes the file young.
   const isOpen = isBeingWritten(path);
   const content = readOrFault(path, limit);
-  const id = Buffer.isBuffer(content) ? sha256(content) : (content?.message ?? 'absent');
+  const id = Buffer.isBuffer(content) ? sha256(content) : (content?.message ?? ABSENT);
   // Taken after the read, so that a write during the read makes the file young.
   const stats = content && statIfPossible(path);
   const stamp = stampOf(stats);
