@@ -10,11 +10,9 @@ if (process.env.BERNSTEIN_NOHUP === '1') process.on('SIGHUP', () => {});
 
 const { closeSync, openSync, readdirSync, readFileSync } = require('node:fs');
 const { join } = require('node:path');
-const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 
 const folder = join(__dirname, '../dist/command');
-const url = `${pathToFileURL(folder)}/run.js`;
 /** The files not yet read, each with its path or, once it is held open, its descriptor. */
 const unread = new Map(readdirSync(folder).map((name) => [name, `${folder}/${name}`]));
 const packs = new Map();
@@ -32,7 +30,7 @@ load.onUse = (get) => new Proxy(get, { get: (_, key) => get()[key], apply: (_, _
 function runChunk(specifier) {
   const [, pack, chunk] = /^#(\w+)\/(.*)/.exec(specifier);
   const loaded = { exports: {} };
-  chunksOf(pack)[chunk](loaded, load, url, folder);
+  chunksOf(pack)[chunk](loaded, load, folder);
   return loaded.exports;
 }
 

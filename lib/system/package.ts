@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 
 /** A file shipped with this package. The sources and the bundles both lie two folders deep. */
 export function packagePath(path: string): string {
-  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+  return join(import.meta.dirname, '../..', path);
 }
 
 /** This very program. Without the `--`, Node would take options such as `--env-file` from among our arguments. */

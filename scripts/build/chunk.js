@@ -29,7 +29,7 @@ export async function chunkFunction(text, packOf) {
     packOf.has(chunk) ? `"#${packOf.get(chunk)}/${chunk}"` : whole,
   );
   const body = REWRITES.reduce((code, [pattern, rewrite]) => code.replace(pattern, rewrite), linked);
-  const { code } = await transform(`function chunk(module, require, packUrl, __dirname) {"use strict";${body}}`, {
+  const { code } = await transform(`function chunk(module, require, __dirname) {"use strict";${body}}`, {
     target: COMMON.target,
     minify: true,
     lineLimit: 200,

@@ -52,7 +52,8 @@ export async function buildCommand() {
     external: EXTERNAL,
     plugins: [LATE_IN_COMMAND, NATIVE, LEAN_EXECA],
     mainFields: ['module', 'main'],
-    define: { 'import.meta.url': 'packUrl', 'import.meta.dirname': '__dirname' },
+    // Only SQLite's package asks for its URL, to find a binary that its stand-in finds otherwise.
+    define: { 'import.meta.url': '"file:///"', 'import.meta.dirname': '__dirname' },
     write: false,
     metafile: true,
   });

@@ -11,6 +11,6 @@ export async function buildSocketMaker() {
     format: 'cjs',
     minify: true,
     plugins: [NATIVE],
-    define: { 'import.meta.url': '__filename', 'import.meta.dirname': '__dirname' },
+    define: { 'import.meta.dirname': '__dirname' },
   });
 }
