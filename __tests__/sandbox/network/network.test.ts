@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import { createServer as httpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { afterAll, beforeEach, expect } from '@jest/globals';
 import { build } from 'esbuild';
 import { MAX_CONNECTIONS } from '../../../lib/sandbox/network/gate.ts';
@@ -53,7 +52,7 @@ beforeEach(async () => {
   await internet.listen(web, 80);
 
   const outfile = join(internet.directory, 'runner.cjs');
-  const define = { 'import.meta.url': JSON.stringify(pathToFileURL(join(ROOT, 'lib/system/package.ts'))) };
+  const define = { 'import.meta.dirname': JSON.stringify(join(ROOT, 'lib/system')) };
   await build({
     entryPoints: [join(ROOT, '__tests__/sandbox/network/runner.ts')],
     outfile,
