@@ -1,7 +1,7 @@
 // Two hosts, each with a state directory and a supervisor process of its own, and one real database.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test as testAnywhere } from '@jest/globals';
+import { afterAll, beforeAll, expect } from '@jest/globals';
 import { leaseTerm } from '../../lib/common/session.ts';
 import { testWith } from '../support/needs.ts';
 import { PASSWORD, POSTGRES, Postgres } from '../support/postgres.ts';
@@ -185,10 +185,14 @@ test('no log, record or state file holds the password', () => {
   expect(west.server.stderr).toContain('the PostgreSQL store is unavailable');
 });
 
-testAnywhere('with SQLite, `pg` is never loaded', async () => {
-  const { stderr } = await new World().cli(['run', '--', 'true'], { env: { NODE_DEBUG: 'module' } });
-  expect(stderr).toContain('node_modules/@photostructure/sqlite/');
-  expect(stderr).not.toContain('node_modules/pg');
+test('with SQLite, `pg` is never loaded', async () => {
+  // It is bundled, and shows by asking Node for `dns`.
+  const loadsPg = async (settings) => {
+    const { code, stderr } = await new World({}, { settings }).cli(['ps'], { env: { NODE_DEBUG: 'module' } });
+    expect(code).toBe(0);
+    return /built-in module dns$/m.test(stderr);
+  };
+  expect([await loadsPg(undefined), await loadsPg({ store: postgres.url() })]).toEqual([false, true]);
 });
 
 /** Files tasks from four loops, with `disaster` striking in their midst. Returns the ids that were acknowledged. */
