@@ -1,8 +1,8 @@
 import validate from '#validators/credential-policy';
 import { didYouMean } from '../common/text.ts';
 import type { CredentialPolicy } from '../rules/credentials/types.ts';
-import { type Field, quote } from './yaml/field.ts';
-import { conform, type Flag, isOn } from './yaml/schema.ts';
+import { type Field, type Flag, isOn, quote } from './yaml/field.ts';
+import { conform } from './yaml/schema.ts';
 
 type Rules = Record<string, string[] | null> | null | undefined;
 type CredentialBlock = {

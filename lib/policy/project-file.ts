@@ -8,8 +8,8 @@ import type { ProjectSandbox } from '../sandbox/types.ts';
 import { type AdmissionBlock, readAdmissionBlock } from './admission-block.ts';
 import { PROFILE_FILE } from './candidates.ts';
 import type { ExecutorSelection } from './types.ts';
-import { type Field, quote } from './yaml/field.ts';
-import { conform, type Flag, isOn } from './yaml/schema.ts';
+import { type Field, type Flag, isOn, quote } from './yaml/field.ts';
+import { conform } from './yaml/schema.ts';
 
 export interface ProjectFile {
   admission?: AdmissionPolicy;

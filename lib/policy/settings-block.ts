@@ -2,7 +2,7 @@ import type { Price } from '../common/budget.ts';
 import type { AclBlock } from './acl-file.ts';
 import type { AdmissionBlock } from './admission-block.ts';
 import type { ProfileBlock } from './profile/keys.ts';
-import type { Flag } from './yaml/schema.ts';
+import type { Flag } from './yaml/field.ts';
 
 /** The settings file as written: what `config/schemas/settings.schema.json` accepts. */
 export type SettingsBlock = ProfileBlock & {

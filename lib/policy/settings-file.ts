@@ -15,8 +15,8 @@ import { absolutePath, readProfile } from './profile/keys.ts';
 import { decodeDocument, POLICY_LIMIT, readPolicyBytes } from './read-file.ts';
 import type { SecretBlock, SettingsBlock } from './settings-block.ts';
 import type { KubernetesSettings, Settings } from './types.ts';
-import { Field } from './yaml/field.ts';
-import { conform, isOn } from './yaml/schema.ts';
+import { Field, isOn } from './yaml/field.ts';
+import { conform } from './yaml/schema.ts';
 
 /** The operator's settings as they are at this instant, or the defaults when there is no file. */
 export function readSettings(location: Location): Settings {

@@ -1,6 +1,6 @@
 import { RefusedError } from '../../common/errors.ts';
 import type { Session } from '../../store/sessions.ts';
-import { isOn } from '../yaml/schema.ts';
+import { isOn } from '../yaml/field.ts';
 import type { Layer, Shown } from './keys.ts';
 import { hasBudget } from './keys.ts';
 

@@ -1,5 +1,5 @@
 import type { Item } from '../../common/consent.ts';
-import { isOn } from '../yaml/schema.ts';
+import { isOn } from '../yaml/field.ts';
 import { type Layer, mergeList, type Shown, wantsBroker } from './keys.ts';
 
 export interface Github {

@@ -8,7 +8,8 @@ import { checkName } from '../../common/names.ts';
 import { parseRule } from '../../rules/egress/rule.ts';
 import type { EgressMode } from '../../rules/egress/types.ts';
 import type { Field } from '../yaml/field.ts';
-import { conform, type Flag, isOn } from '../yaml/schema.ts';
+import { type Flag, isOn } from '../yaml/field.ts';
+import { conform } from '../yaml/schema.ts';
 
 type List<Item = string> = readonly Item[] | null;
 

@@ -100,3 +100,10 @@ export function quote(text: string): string {
 function pathOf(steps: readonly string[]): string {
   return quote(steps.join('').replace(/^\./, ''));
 }
+
+/** What the schemas accept for a switch: a boolean, or `yes`, `no`, `on` or `off` in any case. */
+export type Flag = boolean | string;
+
+export function isOn(flag: Flag | undefined): boolean {
+  return /^(true|yes|on)$/i.test(String(flag));
+}

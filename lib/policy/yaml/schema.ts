@@ -3,13 +3,6 @@ import type { PolicyError } from '../../common/errors.ts';
 import { didYouMean } from '../../common/text.ts';
 import { type Field, quote } from './field.ts';
 
-/** What the schemas accept for a switch: a boolean, or `yes`, `no`, `on` or `off` in any case. */
-export type Flag = boolean | string;
-
-export function isOn(flag: Flag | undefined): boolean {
-  return /^(true|yes|on)$/i.test(String(flag));
-}
-
 const TYPE_NAMES: Record<string, string> = {
   object: 'a mapping',
   array: 'a list',
