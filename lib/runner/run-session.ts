@@ -45,7 +45,8 @@ function endingOf({ child }: RunningAgent, tether: SessionTether, deadline: numb
       stopWatching();
       resolve(ending);
     };
-    const timer = deadline === undefined ? undefined : setTimeout(end, deadline - monotonicMs(), 'timeout');
+    const timer =
+      deadline === undefined ? undefined : setTimeout(end, Math.max(0, deadline - monotonicMs()), 'timeout');
     const stopWatching = tether.watch(end);
     void child.exited.then(() => end('exit'));
   });
