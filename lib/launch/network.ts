@@ -10,7 +10,7 @@ import { GITHUB_TOKENS } from '../rules/credentials/variables.ts';
 import { authorityOf, destinationOfUrl } from '../rules/egress/host.ts';
 import type { RuleSet } from '../rules/egress/types.ts';
 import type { Backend } from '../sandbox/backends/backend.ts';
-import { BACKENDS } from '../sandbox/backends/index.ts';
+import { BACKENDS, backendOfTier } from '../sandbox/backends/index.ts';
 import { proxyVariables, relayUrl } from '../sandbox/network/settings.ts';
 import { isRelayable, upstreamsIn } from '../sandbox/network/upstream.ts';
 import type { Grant } from './decide.ts';
@@ -78,7 +78,7 @@ export function planNetwork(spawn: Spawn, grant: Grant, reach: Reach, entries: r
 
 /** The backend that the agent runs under, which may be its parent's. */
 export function backendOver({ profile }: Grant): Backend | undefined {
-  return Object.entries(BACKENDS).find(([name]) => name === profile.tier.value)?.[1];
+  return backendOfTier(profile.tier.value);
 }
 
 function handedDown({ request }: Spawn, grant: Grant, entries: readonly Entry[]): Entry[] {

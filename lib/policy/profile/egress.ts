@@ -3,7 +3,7 @@ import { RefusedError } from '../../common/errors.ts';
 import type { Observed } from '../../rules/admission/types.ts';
 import { canonicalRule } from '../../rules/egress/rule.ts';
 import { type EgressMode, type RuleSet, STRICTEST_FIRST } from '../../rules/egress/types.ts';
-import { BACKENDS } from '../../sandbox/backends/index.ts';
+import { backendOfTier } from '../../sandbox/backends/index.ts';
 import type { SandboxChoice, SandboxProfile } from '../../sandbox/types.ts';
 import type { Session } from '../../store/sessions.ts';
 import { type Layer, mergeList, type Shown } from './keys.ts';
@@ -60,7 +60,7 @@ export function enforcedMode(
 
 /** Whether a sandbox of this tier would hold an agent of its own to these rules. */
 export function isEnforcedBy(tier: string | undefined, { demandedBy }: Egress): boolean {
-  const enforces = Object.entries(BACKENDS).find(([name]) => name === tier)?.[1].egress;
+  const enforces = backendOfTier(tier)?.egress;
   return enforces === 'by default' || (enforces === 'on demand' && demandedBy !== undefined);
 }
 

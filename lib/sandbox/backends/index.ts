@@ -10,3 +10,8 @@ export const BACKENDS: Record<LocalBackend, Backend> = {
   docker: container,
   podman: { ...container, egress: 'on demand' },
 };
+
+/** Not every tier is a backend: it may be `none`, or whatever a shim declares. */
+export function backendOfTier(tier: string | undefined): Backend | undefined {
+  return Object.entries(BACKENDS).find(([name]) => name === tier)?.[1];
+}
